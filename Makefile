@@ -1,0 +1,52 @@
+# Builds build/ako. Installs nothing: scripts/quickstart does that.
+BUILD ?= build
+CUDA_HOME ?= $(firstword $(wildcard /usr/local/cuda))
+CFLAGS ?= -O2 -g
+PACKAGES := glib-2.0 yaml-0.1 jansson
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Werror
+INCLUDES := -I. -Icore -isystem $(CUDA_HOME)/include \
+    $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+COMPILE := -std=gnu11 -D_GNU_SOURCE -fPIC -fvisibility=hidden $(WARNINGS) $(INCLUDES)
+LIBS := $(shell pkg-config --libs $(PACKAGES)) -ldl -lm -pthread
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+CORE := $(wildcard core/*/*.c)
+CLI := $(wildcard cli/*.c)
+SUPPORT := $(wildcard tests/support/*.c)
+
+.SECONDARY:
+.PHONY: all clean
+all: $(BUILD)/ako
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(call objects,$(shell grep -l '^EMBED' $(CORE) $(CLI) /dev/null)): \
+    $(shell find core cli -type f ! -name '*.c' ! -name '*.h')
+
+$(BUILD)/core.a: $(call objects,$(CORE))
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+# The build tree has the layout of an installed one, so one rule finds shipped files in both.
+$(BUILD)/share/ako:
+	@mkdir -p $(@D)
+	ln -sfnr . $@
+
+$(BUILD)/bin/ako: $(call objects,$(CLI)) $(BUILD)/core.a | $(BUILD)/share/ako
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+$(BUILD)/ako: $(BUILD)/bin/ako
+	ln -sf bin/ako $@
+
+$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(call objects,$(SUPPORT)) $(BUILD)/core.a | $(BUILD)/share/ako
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
+
+clean:
+	rm -rf $(BUILD) dist
+
+-include $(wildcard mk/*.mk)
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

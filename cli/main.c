@@ -1,0 +1,59 @@
+/* The command table. */
+#include "cli/cli.h"
+#include <locale.h>
+#include <stdio.h>
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary; /* NULL for those that only ako itself starts */
+} commands[] = {
+    {NULL, NULL, NULL},
+};
+
+static void print_usage(FILE *stream)
+{
+    fputs("Usage: ako COMMAND [OPTION...]\n\n"
+          "Validates CUDA kernels against a reference, times them and keeps the fastest.\n\n",
+          stream);
+    for (const struct command *command = commands; command->name; command++)
+        if (command->summary)
+            fprintf(stream, "  %-9s %s\n", command->name, command->summary);
+    fputs("\n'ako COMMAND --help' lists a command's flags. Start with: ako tune rmsnorm\n", stream);
+}
+
+static int run(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_usage(stderr);
+        return AKO_BAD_INPUT;
+    }
+    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
+        print_usage(stdout);
+        return 0;
+    }
+    if (g_str_equal(argv[1], "--version")) {
+        puts("ako " AKO_VERSION);
+        return 0;
+    }
+    for (const struct command *command = commands; command->name; command++)
+        if (g_str_equal(argv[1], command->name)) {
+            g_autofree char *name = g_strconcat("ako ", command->name, NULL);
+            g_set_prgname(name);
+            return command->run(argc - 1, argv + 1);
+        }
+    fprintf(stderr, "ako: unknown command '%s'; see 'ako --help'\n", argv[1]);
+    return AKO_BAD_INPUT;
+}
+
+int main(int argc, char **argv)
+{
+    /* Arguments are UTF-8 whatever the locale, and numbers keep their point. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    int status = run(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        perror("ako: cannot write the result");
+        return AKO_UNAVAILABLE;
+    }
+    return status;
+}

@@ -1,0 +1,56 @@
+/* Decisions on disk: {"format": 1, "entries": [entry, ...]}. An entry is
+ *
+ *   {"id": ten hex digits, from the key,
+ *    "key": {"device", "op", "meaning", "dtype", "shape", "layout", "timing"},  see call_class
+ *    "shape": the shape that was timed,
+ *    "serves": {"axes": {"rows": [9, 16]}, "max_span": elements, "whole": `where` holds in all of it},
+ *    "winner": {"variant", "params", "source": the variant's hash, "deterministic", "plan"},
+ *    "bytes": read and written by one call, "copy_gbps": the card's measured copy rate,
+ *    "candidates": [candidate, ...],  the winner first, then the timed by time, then the rest
+ *    "origin": {"ako", "contract", "driver", "compiler", "variants": a hash of all that competed,
+ *               "seed", "emulated", "spec": a shipped op's name, or a path from the cache's folder,
+ *               "variant_files": [--variant paths from the cache's folder], if there were any,
+ *               "tried", "space": candidates tried and possible, if a search left some out}}
+ *
+ * and a candidate is
+ *
+ *   {"variant", "params", "verdict": "ok|wrong|crashed|timeout|compile_error|skipped", "reason",
+ *    "checked": "screen|full", "time_us", "noise": relative, "samples", "finalist",
+ *    "error_ulps", "error_share": of the budget, both the largest seen,
+ *    "failure": {"input": "large", "shape", "seed", and for a wrong value "tensor", "index": [..],
+ *                "got", "expected", "budget" (numbers as text, since they may be nan or inf),
+ *                "count": elements over budget}}
+ *
+ * where keys that do not apply are absent. The reference is the candidate with variant "reference".
+ */
+#pragma once
+#include "base/error.h"
+#include <jansson.h>
+
+enum {
+    CACHE_FORMAT = 1,
+    CONTRACT_VERSION = 1, /* raised when an entry validated earlier can no longer be trusted */
+};
+
+struct cache;
+
+/* Reads `path`, or $AKO_HOME/kernel_cache.json for NULL. A missing file is an empty cache; a damaged
+ * or newer one is an error that says what to do. */
+struct cache *cache_open(const char *path, ako_error *err);
+void cache_free(struct cache *cache);
+/* Absolute. */
+const char *cache_path(const struct cache *cache);
+/* Sorted by key. Borrowed, like cache_find's result, until the cache next changes. */
+const json_t *cache_entries(const struct cache *cache);
+const json_t *cache_find(const struct cache *cache, const json_t *key);
+void cache_key_id(const json_t *key, char id[11]);
+
+/* Fails now if cache_put would, for want of a writable folder. */
+bool cache_check_writable(const struct cache *cache, ako_error *err);
+/* Adds or replaces an entry, sets its "id", and writes the file. What other processes stored in the
+ * meantime is kept, and on failure the file is as it was. */
+bool cache_put(struct cache *cache, json_t *entry, ako_error *err);
+
+/* `path` as entries hold it, relative to the cache's folder, and back. The caller g_frees each. */
+char *cache_relative_path(const struct cache *cache, const char *path);
+char *cache_absolute_path(const struct cache *cache, const char *relative);

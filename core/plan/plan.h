@@ -1,0 +1,81 @@
+/* A launch plan: how one compiled candidate runs, for any call. The checker, the timer, libako and
+ * exported code all execute plans, so what was validated is what runs.
+ *
+ * As JSON, where expressions are strings and absent keys take their defaults:
+ *   {"binary": sha256, "params": {"THREADS": 256}, "where": expr,
+ *    "scratch": [{"name", "bytes": expr, "zeroed"}],
+ *    "steps": [{"kernel": as written, "symbol": in the binary, "kinds": "ppplf",
+ *               "grid": [expr], "block": [expr], "cluster": [expr], "shared": expr, "chains",
+ *               "args": [a tensor, a scratch buffer, a scalar or an expr]}]}
+ * `kinds` has a letter for each of the kernel's parameters: p pointer, f float, d double, b bool,
+ * c h i l signed and C H I L unsigned integers of 1, 2, 4 and 8 bytes, ? anything else.
+ */
+#pragma once
+#include "plan/call.h"
+
+enum { MAX_STEPS = 48, MAX_ARGS = 128, MAX_SCRATCH = 48, MAX_PARAMS = 32 };
+
+/* One kernel launch, with nothing left to evaluate. It holds no pointer into itself. */
+struct launch {
+    void *function; /* the device's handle */
+    unsigned grid[3], block[3];
+    unsigned cluster[3]; /* all 1 for none */
+    unsigned shared_bytes;
+    bool chained; /* it may start before its predecessor ends */
+    int arg_count;
+    uint16_t arg_offsets[MAX_ARGS]; /* into arg_bytes */
+    _Alignas(64) unsigned char arg_bytes[4096];
+};
+
+/* Appends one argument. */
+void launch_push(struct launch *launch, const void *value, size_t size);
+
+struct plan_scratch {
+    const char *name;
+    struct expr *bytes;
+    bool zeroed; /* starts zero and must end so */
+};
+
+struct plan_arg {
+    enum { ARG_TENSOR, ARG_SCRATCH, ARG_SCALAR, ARG_EXPR } source;
+    int index;
+    struct expr *expr;
+    char kind;
+};
+
+struct plan_step {
+    const char *symbol;
+    void *function;                                        /* set by device_load_plan */
+    struct expr *grid[3], *block[3], *cluster[3], *shared; /* NULL for the default */
+    bool chains;
+    int arg_count;
+    struct plan_arg *args;
+};
+
+struct plan {
+    json_t *json; /* owns the strings */
+    const struct signature *signature;
+    const char *binary;
+    void *module;               /* set by device_load_plan */
+    int64_t params[MAX_PARAMS]; /* in the order of the JSON */
+    struct expr *where;
+    int scratch_count, step_count;
+    struct plan_scratch scratch[MAX_SCRATCH];
+    struct plan_step *steps;
+};
+
+/* Takes a reference to `json`; `signature` must outlive the plan. Arguments that differ from the
+ * kernel's parameters in count or kind are an error. */
+struct plan *plan_parse(json_t *json, const struct signature *signature, ako_error *err);
+void plan_free(struct plan *plan);
+
+/* Whether `where` holds and each argument fits its parameter; else AKO_RULED_OUT, and why. */
+bool plan_admits(const struct plan *plan, const struct call *call, ako_error *err);
+/* The size of each scratch buffer. */
+bool plan_scratch_bytes(const struct plan *plan, const struct call *call, int64_t *bytes,
+                        ako_error *err);
+/* One step of an admitted call, with `scratch` holding an address for each buffer. The launch is
+ * chained if the step `chains` and either `chained` is set or it is not the first step. Geometry
+ * past CUDA's limits is AKO_FAULT. Allocates nothing. */
+bool plan_bind(const struct plan *plan, int step, const struct call *call, const int64_t *scratch,
+               bool chained, struct launch *launch, ako_error *err);

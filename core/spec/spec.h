@@ -1,0 +1,47 @@
+/* An op's YAML spec, checked. Every error names the file, the line and the cure. */
+#pragma once
+#include "spec/variant.h"
+
+/* One statement of the reference: `name(i < extent, ...) = expression;`. */
+struct statement {
+    char *name;
+    int tensor; /* the output that it writes, or -1 for a temporary */
+    int rank;
+    char *indices[MAX_RANK];
+    char *extents[MAX_RANK]; /* integer expressions; an output's come from its shape */
+    char *expression;        /* C++, with comments blanked and line breaks kept */
+    int line;                /* in the spec's file, where `expression` starts */
+};
+
+struct spec {
+    char *path; /* absolute */
+    bool is_shipped;
+    char *op, *summary;
+    int dtype_count;
+    enum dtype dtypes[DTYPE_COUNT];
+    struct signature *signatures[DTYPE_COUNT]; /* by dtype; NULL for one that the op lacks */
+    GPtrArray *statements; /* in order; each output is written once, each name before it is read */
+    int independent;       /* an axis that leads each output's shape and can be sliced, or -1 */
+    json_t *shape_sets;    /* {"default": [shape, ...]}, cross products multiplied out */
+    GPtrArray *variants;   /* sorted by name */
+    /* Of the axes, tensors, scalars, requirements and reference, apart from spelling, spacing and
+     * comments; not of the summary, dtypes, shapes or variants. */
+    char meaning[17];
+};
+
+/* `op` is a shipped op's name or a spec's path. If `variant_paths` (NULL-terminated, or NULL) names
+ * any, they replace the spec's variants. Returns a spec that the caller owns, or NULL with err set. */
+struct spec *spec_load(const char *op, const char *const *variant_paths, ako_error *err);
+void spec_free(struct spec *spec);
+/* The shipped ops' names, sorted. */
+GPtrArray *spec_list_shipped(void);
+
+/* Appends to `shapes` the shapes' JSON for a --shape flag, such as "rows=16,hidden=4096" or
+ * "rows=1..8192,hidden=4096,x.stride0=8192". An option that is not named takes each choice in turn,
+ * as in a shape set. A range gives one shape for each bucket that it touches, at the largest size
+ * that both hold and `requires` allows, with "whole": true added. */
+bool spec_parse_shape(const struct spec *spec, const char *text, json_t *shapes, ako_error *err);
+/* Appends the shapes of a named set. */
+bool spec_shape_set(const struct spec *spec, const char *name, json_t *shapes, ako_error *err);
+/* "rows=16,hidden=4096", as --shape takes it; also for params. The caller g_frees it. */
+char *spec_shape_text(const json_t *shape);

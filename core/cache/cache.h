@@ -22,6 +22,7 @@
  *                "count": elements over budget}}
  *
  * where keys that do not apply are absent. The reference is the candidate with variant "reference".
+ * Real numbers are stored to six significant digits.
  */
 #pragma once
 #include "base/error.h"
@@ -50,6 +51,10 @@ bool cache_check_writable(const struct cache *cache, ako_error *err);
 /* Adds or replaces an entry, sets its "id", and writes the file. What other processes stored in the
  * meantime is kept, and on failure the file is as it was. */
 bool cache_put(struct cache *cache, json_t *entry, ako_error *err);
+
+/* The same for an array of entries to add and one of keys to remove, in one write. Either may be
+ * NULL. A file that would not change is not touched. */
+bool cache_update(struct cache *cache, const json_t *entries, const json_t *keys, ako_error *err);
 
 /* `path` as entries hold it, relative to the cache's folder, and back. The caller g_frees each. */
 char *cache_relative_path(const struct cache *cache, const char *path);

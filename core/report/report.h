@@ -9,5 +9,18 @@ char *report_table(const json_t *entries);
  * result of `check`, which has a key, a shape, candidates and an origin, but no winner. */
 char *report_replay_command(const struct cache *cache, const json_t *entry,
                             const json_t *candidate);
-/* Writes the Markdown report of the whole cache beside it, as NAME.md, unless it is the same. */
+/* Writes the Markdown report of the whole cache beside it, as NAME.md, unless it is the same.
+ * Returns its path, or NULL with err set. */
 char *report_write_markdown(const struct cache *cache, ako_error *err);
+
+/* Everything known of one decision: ranking, margins, errors and rejections. */
+char *report_explain(const struct cache *cache, const json_t *entry);
+/* Why a candidate was rejected, in lines: the reason, the input, and the element with its values. */
+char *report_rejection(const json_t *candidate);
+char *report_markdown(const struct cache *cache);
+/* The cache's path with `extension`, such as ".md", in place of ".json". */
+char *report_path(const struct cache *cache, const char *extension);
+/* Entries by op, dtype, timing and device, in order of first appearance: {words_group: [entry]}. */
+json_t *report_groups(const json_t *entries);
+/* The width that tables should fit: the terminal's, or no limit if stdout is not one. */
+int report_columns(void);

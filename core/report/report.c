@@ -1,0 +1,143 @@
+/* The table of winners, for a terminal and as Markdown. */
+#include "report/report.h"
+#include "cache/entry.h"
+#include "cache/file.h"
+#include "report/words.h"
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static const char legend[] =
+    "of copy: share of the device's measured copy rate. speed-up: over the "
+    "reference.\nerror: the largest seen, as a share of its budget.\n";
+
+int report_columns(void)
+{
+    struct winsize size;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : INT_MAX;
+}
+
+json_t *report_groups(const json_t *entries)
+{
+    json_t *groups = json_object(), *entry;
+    size_t i;
+    json_array_foreach(entries, i, entry)
+    {
+        g_autofree char *name = words_group(entry);
+        if (!json_object_get(groups, name))
+            json_object_set_new(groups, name, json_array());
+        json_array_append(json_object_get(groups, name), entry);
+    }
+    return groups;
+}
+
+static table *winners_table(const json_t *entries)
+{
+    table *winners = table_new("shape|winner|>time|>GB/s|>of copy|>speed-up|>error");
+    size_t i;
+    json_t *entry;
+    json_array_foreach(entries, i, entry)
+    {
+        const json_t *winner = entry_winner(entry), *error = entry_get(winner, "error_share");
+        double gbps = entry_gbps(entry), copy_gbps = entry_number(entry, "copy_gbps");
+        table_take(winners, words_shape(entry));
+        table_take(winners, words_candidate(entry_get(entry, "winner")));
+        table_take(winners, words_time(entry_time_us(winner)));
+        table_take(winners, words_gbps(gbps));
+        table_take(winners, copy_gbps > 0 ? words_percent(gbps / copy_gbps) : g_strdup("-"));
+        table_take(winners, words_ratio(entry_speedup(entry, entry_reference(entry))));
+        table_take(winners, error ? words_percent(json_number_value(error)) : g_strdup("-"));
+    }
+    return winners;
+}
+
+char *report_table(const json_t *entries)
+{
+    json_auto_t *groups = report_groups(entries);
+    GString *out = g_string_new(NULL);
+    const char *name;
+    json_t *group;
+    json_object_foreach(groups, name, group)
+    {
+        g_autoptr(table) winners = winners_table(group);
+        text_append_plain(out, name);
+        g_string_append_c(out, '\n');
+        table_append_text(winners, out, report_columns());
+        g_string_append_c(out, '\n');
+    }
+    return g_string_free(g_string_append(out, out->len ? legend : ""), false);
+}
+
+/* For each variant and verdict, the first rejection and how many there were. */
+static json_t *count_rejections(const json_t *entries)
+{
+    json_t *kinds = json_object(), *entry, *candidate;
+    size_t i, j;
+    json_array_foreach(entries, i, entry)
+    {
+        json_array_foreach(entry_get(entry, "candidates"), j, candidate)
+        {
+            if (!entry_is_rejected(candidate))
+                continue;
+            g_autofree char *name = g_strdup_printf("%s: %s", entry_text(candidate, "variant"),
+                                                    entry_text(candidate, "verdict"));
+            if (!json_object_get(kinds, name))
+                json_object_set_new(kinds, name,
+                                    json_pack("{s:O, s:O}", "entry", entry, "first", candidate));
+            json_t *kind = json_object_get(kinds, name);
+            json_object_set_new(kind, "count", json_real(entry_number(kind, "count") + 1));
+        }
+    }
+    return kinds;
+}
+
+static void append_rejections(GString *out, const json_t *entries)
+{
+    json_auto_t *kinds = count_rejections(entries);
+    const char *name;
+    json_t *kind;
+    json_object_foreach(kinds, name, kind)
+    {
+        const json_t *entry = entry_get(kind, "entry"), *first = entry_get(kind, "first");
+        g_autofree char *shape = words_shape(entry), *candidate = words_candidate(first);
+        g_autofree char *reason = report_rejection(first);
+        g_autofree char *line = g_strdup_printf(
+            "Rejected %s, %.0f in all. The first is %s at %s (ako explain %s):", name,
+            entry_number(kind, "count"), candidate, shape, entry_text(entry, "id"));
+        g_string_append_c(out, '\n');
+        text_append_markdown(out, line);
+        g_string_append(out, "\n\n");
+        text_append_code_block(out, reason);
+    }
+}
+
+char *report_markdown(const struct cache *cache)
+{
+    json_auto_t *groups = report_groups(cache_entries(cache));
+    GString *out = g_string_new("# Tuned kernels\n\n");
+    g_string_append(out, json_object_size(groups) ? legend : "The cache is empty.\n");
+    const char *name;
+    json_t *group;
+    json_object_foreach(groups, name, group)
+    {
+        g_autoptr(table) winners = winners_table(group);
+        g_string_append(out, "\n## ");
+        text_append_markdown(out, name);
+        g_string_append(out, "\n\n");
+        table_append_markdown(winners, out);
+        append_rejections(out, group);
+    }
+    return g_string_free(out, false);
+}
+
+char *report_path(const struct cache *cache, const char *extension)
+{
+    const char *path = cache_path(cache);
+    size_t length = strlen(path) - (g_str_has_suffix(path, ".json") ? strlen(".json") : 0);
+    return g_strdup_printf("%.*s%s", (int)length, path, extension);
+}
+
+char *report_write_markdown(const struct cache *cache, ako_error *err)
+{
+    g_autofree char *path = report_path(cache, ".md"), *text = report_markdown(cache);
+    return file_write(path, text, err) ? g_steal_pointer(&path) : NULL;
+}

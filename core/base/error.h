@@ -11,3 +11,9 @@
 __attribute__((format(printf, 3, 4))) void error_set(ako_error *err, ako_status status,
                                                      const char *format, ...);
 __attribute__((format(printf, 2, 3))) void error_prefix(ako_error *err, const char *format, ...);
+
+/* The host is out of memory. Returns false. */
+static inline bool error_no_memory(ako_error *err)
+{
+    return fail(err, AKO_UNAVAILABLE, "out of host memory");
+}

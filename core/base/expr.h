@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include <stdint.h>
 
+enum { EXPR_MAX_LENGTH = 4096, EXPR_MAX_DEPTH = 64, EXPR_MAX_NAME = 128 };
+
 struct expr;
 
 /* What a name stands for. Names may hold a dot (`x.stride0`); `sizeof(T)` is one name. */

@@ -61,6 +61,10 @@ struct device *device_open(const char *name, ako_error *err);
 struct device *device_open_cuda(int ordinal, ako_error *err);
 struct device *device_open_cpu(ako_error *err);
 
+/* The N of "cuda:N", or DEVICE_CPU. */
+enum { DEVICE_CPU = -1 };
+bool device_parse_name(const char *name, int *ordinal, ako_error *err);
+
 /* Loads the binary at `path` and sets the plan's module and functions. */
 bool device_load_plan(struct device *device, struct plan *plan, const char *path, ako_error *err);
 /* Binds and launches each step. */

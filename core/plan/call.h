@@ -6,6 +6,7 @@
  */
 #pragma once
 #include "plan/signature.h"
+#include <stddef.h>
 
 enum { FULL_ALIGN_BYTES = 256 };
 
@@ -29,6 +30,7 @@ struct call {
 
 #define CALL_SLOTS(call) ((const int64_t *)(call))
 #define CALL_AXIS_SLOT(axis) (2 + (axis))
+#define CALL_SLOT_OF(member) ((int)(offsetof(struct call, member) / sizeof(int64_t)))
 
 /* Fills a call from a shape's JSON, with default scalars, no addresses, and sm and sm_count 0.
  * Fails on an unknown or missing name, a broken `requires`, or a layout that the op does not take. */
@@ -39,6 +41,9 @@ json_t *call_to_json(const struct signature *signature, const struct call *call)
 /* After `axes` changed: checks `requires` and sets the extents. Each tensor keeps its alignment
  * and the padding between its slices, so a dense one stays dense. */
 bool call_resize(const struct signature *signature, struct call *call, ako_error *err);
+
+/* Fails if an axis is outside its range or a `requires` does not hold. */
+bool call_check_axes(const struct signature *signature, const struct call *call, ako_error *err);
 
 int64_t call_elements(const struct signature *signature, const struct call *call, int tensor);
 /* Elements from the tensor's first to just past its last, gaps included. */
@@ -53,3 +58,10 @@ int64_t call_bucket(int64_t size);
  * axes, the options and each dynamic axis's bucket. The layout is "contiguous", or those that
  * apply of "strided=x,y align=2 in_place=y", where align is the least one and shows below 16. */
 json_t *call_class(const struct signature *signature, const struct call *call);
+
+/* The layout of call_class, as numbers. */
+struct call_layout {
+    uint16_t strided, in_place; /* a bit for each tensor */
+    uint16_t align;             /* at most 16 */
+};
+struct call_layout call_layout_class(const struct signature *signature, const struct call *call);

@@ -8,7 +8,8 @@
  *               "grid": [expr], "block": [expr], "cluster": [expr], "shared": expr, "chains",
  *               "args": [a tensor, a scratch buffer, a scalar or an expr]}]}
  * `kinds` has a letter for each of the kernel's parameters: p pointer, f float, d double, b bool,
- * c h i l signed and C H I L unsigned integers of 1, 2, 4 and 8 bytes, ? anything else.
+ * c h i l signed and C H I L unsigned integers of 1, 2, 4 and 8 bytes, ? anything else. The
+ * argument `nullptr` is a null pointer. A plan without `kinds` can be asked what it admits, not run.
  */
 #pragma once
 #include "plan/call.h"
@@ -24,11 +25,19 @@ struct launch {
     bool chained; /* it may start before its predecessor ends */
     int arg_count;
     uint16_t arg_offsets[MAX_ARGS]; /* into arg_bytes */
+    size_t arg_end;
     _Alignas(64) unsigned char arg_bytes[4096];
 };
 
 /* Appends one argument. */
 void launch_push(struct launch *launch, const void *value, size_t size);
+
+/* What a parameter of an integer, bool or pointer kind holds. NULL for other kinds. */
+struct plan_kind {
+    int size;
+    int64_t low, high;
+};
+const struct plan_kind *plan_integer_kind(char kind);
 
 struct plan_scratch {
     const char *name;

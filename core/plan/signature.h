@@ -13,6 +13,7 @@
 #pragma once
 #include "base/dtype.h"
 #include "base/expr.h"
+#include "base/nearest.h"
 #include <jansson.h>
 
 enum { MAX_AXES = 16, MAX_TENSORS = 16, MAX_SCALARS = 8, MAX_RANK = 6, MAX_REQUIRES = 16 };
@@ -74,6 +75,16 @@ void signature_free(struct signature *signature);
 int signature_axis(const struct signature *signature, const char *name);
 int signature_tensor(const struct signature *signature, const char *name);
 int signature_scalar(const struct signature *signature, const char *name);
+
+/* "; did you mean 'x'?" or "", in nearest->hint, from the names that signature_expr knows. */
+void signature_suggest(const struct signature *signature, const json_t *params,
+                       struct nearest *nearest);
+/* The slot of a name such as "rows" or "x.stride0", or -1. */
+int signature_slot(const struct signature *signature, const char *name);
+/* Like signature_expr, from a string or an integer. With `axes_only`, the layout and the device are
+ * out of scope. On failure *expr is NULL. */
+bool signature_expr_json(const struct signature *signature, const json_t *params,
+                         const json_t *json, bool axes_only, struct expr **expr, ako_error *err);
 
 /* Parses an expression whose slots are a `struct call`. In scope: axes (fixed ones and options in
  * upper case too), options' words, sm, sm_count, sizeof(T), TENSOR.strideN, TENSOR.align,

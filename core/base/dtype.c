@@ -34,7 +34,8 @@ static bool is_spelling(enum dtype dtype, const char *text)
 bool dtype_parse(const char *text, enum dtype *dtype, ako_error *err)
 {
     static const char prefix[] = "torch.";
-    const char *bare = strncasecmp(text, prefix, sizeof prefix - 1) ? text : text + sizeof prefix - 1;
+    const char *bare =
+        strncasecmp(text, prefix, sizeof prefix - 1) ? text : text + sizeof prefix - 1;
     for (enum dtype each = 0; each < DTYPE_COUNT; each++)
         if (is_spelling(each, bare)) {
             *dtype = each;

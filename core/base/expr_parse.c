@@ -26,12 +26,15 @@ static const struct binary {
     enum expr_op op;
     int precedence;
 } binaries[] = {
-    {"||", OP_OR, 1},         {"&&", OP_AND, 2},           {"==", OP_EQUAL, 6},
-    {"!=", OP_NOT_EQUAL, 6},  {"<<", OP_SHIFT_LEFT, 8},    {">>", OP_SHIFT_RIGHT, 8},
-    {"<=", OP_LESS_EQUAL, 7}, {">=", OP_GREATER_EQUAL, 7}, {"<", OP_LESS, 7},
-    {">", OP_GREATER, 7},     {"|", OP_BIT_OR, 3},         {"^", OP_BIT_XOR, 4},
-    {"&", OP_BIT_AND, 5},     {"+", OP_ADD, 9},            {"-", OP_SUBTRACT, 9},
-    {"*", OP_MULTIPLY, 10},   {"/", OP_DIVIDE, 10},        {"%", OP_REMAINDER, 10},
+    {"||", OP_OR, 1},         {"&&", OP_AND, 2},
+    {"==", OP_EQUAL, 6},      {"!=", OP_NOT_EQUAL, 6},
+    {"<<", OP_SHIFT_LEFT, 8}, {">>", OP_SHIFT_RIGHT, 8},
+    {"<=", OP_LESS_EQUAL, 7}, {">=", OP_GREATER_EQUAL, 7},
+    {"<", OP_LESS, 7},        {">", OP_GREATER, 7},
+    {"|", OP_BIT_OR, 3},      {"^", OP_BIT_XOR, 4},
+    {"&", OP_BIT_AND, 5},     {"+", OP_ADD, 9},
+    {"-", OP_SUBTRACT, 9},    {"*", OP_MULTIPLY, 10},
+    {"/", OP_DIVIDE, 10},     {"%", OP_REMAINDER, 10},
 };
 
 static const struct {
@@ -220,7 +223,8 @@ static bool parse_binary(struct parser *parser, int above)
 {
     if (!parse_operand(parser))
         return false;
-    for (const struct binary *binary; (binary = next_binary(parser)) && binary->precedence > above;) {
+    for (const struct binary *binary;
+         (binary = next_binary(parser)) && binary->precedence > above;) {
         const struct expr_node *left = last(parser);
         accept(parser, binary->token);
         if (!parse_binary(parser, binary->precedence))

@@ -12,7 +12,8 @@ static void stop(struct cuda_device *cuda)
         cuda->driver->StreamDestroy(cuda->stream);
     if (cuda->context)
         cuda->driver->DevicePrimaryCtxRelease(cuda->handle);
-    *cuda = (struct cuda_device){.base = cuda->base, .driver = cuda->driver, .handle = cuda->handle};
+    *cuda =
+        (struct cuda_device){.base = cuda->base, .driver = cuda->driver, .handle = cuda->handle};
 }
 
 static void cuda_close(struct device *device)
@@ -123,7 +124,8 @@ static bool read_attributes(struct cuda_device *cuda, ako_error *err)
     };
     int values[COUNT];
     for (int i = 0; i < COUNT; i++)
-        if (!CUDA_TRY(cuda->driver, err, DeviceGetAttribute, &values[i], attributes[i], cuda->handle))
+        if (!CUDA_TRY(cuda->driver, err, DeviceGetAttribute, &values[i], attributes[i],
+                      cuda->handle))
             return false;
     struct device_info *info = &cuda->base.info;
     info->sm = 10 * values[MAJOR] + values[MINOR];
@@ -154,7 +156,8 @@ static bool describe(struct cuda_device *cuda, int ordinal, ako_error *err)
     if (!CUDA_TRY(driver, err, DeviceGetCount, &count))
         return false;
     if (ordinal >= count)
-        return fail(err, AKO_UNAVAILABLE, "this machine has %d GPU%s", count, count == 1 ? "" : "s");
+        return fail(err, AKO_UNAVAILABLE, "this machine has %d GPU%s", count,
+                    count == 1 ? "" : "s");
     if (!CUDA_TRY(driver, err, DeviceGet, &cuda->handle, ordinal) ||
         !CUDA_TRY(driver, err, DeviceGetName, info->name, sizeof info->name, cuda->handle) ||
         !CUDA_TRY(driver, err, DeviceGetUuid, &uuid, cuda->handle) ||

@@ -18,8 +18,8 @@ bool cuda_fail(const struct cuda_driver *driver, CUresult result, const char *ca
     const char *name = NULL, *text = NULL;
     driver->GetErrorName(result, &name);
     driver->GetErrorString(result, &text);
-    return fail(err, result == CUDA_ERROR_OUT_OF_MEMORY ? AKO_NO_MEMORY : AKO_FAULT, "%s (%s in %s)",
-                text ? text : "unknown error", name ? name : "no name", call);
+    return fail(err, result == CUDA_ERROR_OUT_OF_MEMORY ? AKO_NO_MEMORY : AKO_FAULT,
+                "%s (%s in %s)", text ? text : "unknown error", name ? name : "no name", call);
 }
 
 static bool resolve(void *library, struct cuda_driver *driver, ako_error *err)

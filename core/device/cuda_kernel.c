@@ -66,7 +66,8 @@ static bool fail_launch(struct device *device, const struct launch *launch, CUre
     return false;
 }
 
-bool cuda_launch(struct device *device, const struct launch *launch, CUstream stream, ako_error *err)
+bool cuda_launch(struct device *device, const struct launch *launch, CUstream stream,
+                 ako_error *err)
 {
     CUlaunchAttribute attributes[2];
     unsigned count = 0;
@@ -82,10 +83,11 @@ bool cuda_launch(struct device *device, const struct launch *launch, CUstream st
         attributes[count++] =
             (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                 .value.programmaticStreamSerializationAllowed = 1};
-    CUlaunchConfig config = {launch->grid[0],      launch->grid[1],  launch->grid[2],
-                             launch->block[0],     launch->block[1], launch->block[2],
-                             launch->shared_bytes, stream,           count ? attributes : NULL,
-                             count};
+    CUlaunchConfig config = {launch->grid[0],           launch->grid[1],
+                             launch->grid[2],           launch->block[0],
+                             launch->block[1],          launch->block[2],
+                             launch->shared_bytes,      stream,
+                             count ? attributes : NULL, count};
     void *args[MAX_ARGS];
     for (int i = 0; i < launch->arg_count; i++)
         args[i] = (void *)(launch->arg_bytes + launch->arg_offsets[i]);

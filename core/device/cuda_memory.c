@@ -32,11 +32,13 @@ static bool allocate(struct cuda_device *cuda, int64_t bytes, struct buffer *buf
         .type = CU_MEM_ALLOCATION_TYPE_PINNED,
         .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = cuda->handle}};
     if (bytes < 0 || bytes > cuda->base.info.memory_bytes)
-        return fail(err, AKO_NO_MEMORY, "it has %.1f GB", (double)cuda->base.info.memory_bytes / 1e9);
+        return fail(err, AKO_NO_MEMORY, "it has %.1f GB",
+                    (double)cuda->base.info.memory_bytes / 1e9);
     if (!cuda->granule && !CUDA_TRY(cuda->driver, err, MemGetAllocationGranularity, &cuda->granule,
                                     &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM))
         return false;
-    size_t size = bytes ? (bytes + cuda->granule - 1) / cuda->granule * cuda->granule : cuda->granule;
+    size_t size =
+        bytes ? (bytes + cuda->granule - 1) / cuda->granule * cuda->granule : cuda->granule;
     size_t guard = guard_bytes(size);
     CUdeviceptr start;
     if (!CUDA_TRY(cuda->driver, err, MemAddressReserve, &start, size + 2 * guard, 0, 0, 0))
@@ -79,7 +81,8 @@ bool cuda_fill(struct device *device, int64_t address, int byte, int64_t bytes, 
 bool cuda_copy(struct device *device, int64_t to, int64_t from, int64_t bytes, ako_error *err)
 {
     struct cuda_device *cuda = cuda_of(device);
-    return bytes == 0 || CUDA_TRY(cuda->driver, err, MemcpyDtoDAsync, to, from, bytes, cuda->stream);
+    return bytes == 0 ||
+           CUDA_TRY(cuda->driver, err, MemcpyDtoDAsync, to, from, bytes, cuda->stream);
 }
 
 bool cuda_read(struct device *device, void *to, int64_t from, int64_t bytes, ako_error *err)

@@ -33,8 +33,9 @@ bool device_load_plan(struct device *device, struct plan *plan, const char *path
         return false;
     for (int i = 0; i < plan->step_count; i++) {
         struct plan_step *step = &plan->steps[i];
-        if (step->symbol ? !device->ops->function(device, module, step->symbol, &step->function, err)
-                         : !fail(err, AKO_BAD_INPUT, "the plan names no symbol in %s", path)) {
+        if (step->symbol
+                ? !device->ops->function(device, module, step->symbol, &step->function, err)
+                : !fail(err, AKO_BAD_INPUT, "the plan names no symbol in %s", path)) {
             device->ops->unload(device, module);
             return false;
         }

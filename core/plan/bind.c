@@ -128,8 +128,8 @@ static bool bind_geometry(const struct plan *plan, const struct plan_step *step,
         return fail(err, AKO_FAULT, "a block has %u threads; the limit is 1024", threads);
     for (int i = 0; i < 3 && step->cluster[i]; i++)
         if (launch->grid[i] % launch->cluster[i] != 0)
-            return fail(err, AKO_FAULT, "%s is %u, which is not a multiple of %s, %u", grid.names[i],
-                        launch->grid[i], cluster.names[i], launch->cluster[i]);
+            return fail(err, AKO_FAULT, "%s is %u, which is not a multiple of %s, %u",
+                        grid.names[i], launch->grid[i], cluster.names[i], launch->cluster[i]);
     return true;
 }
 

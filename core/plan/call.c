@@ -102,10 +102,12 @@ bool call_resize(const struct signature *signature, struct call *call, ako_error
         const struct tensor *tensor = &signature->tensors[i];
         if (!resize_tensor(signature, call, i, err))
             return false;
-        if (tensor->alias >= 0 && memcmp(call->tensors[i].extents, call->tensors[tensor->alias].extents,
-                                         tensor->rank * sizeof(int64_t)) != 0)
-            return fail(err, AKO_BAD_INPUT, "%s shares the memory of %s, so it needs the same shape",
-                        tensor->name, signature->tensors[tensor->alias].name);
+        if (tensor->alias >= 0 &&
+            memcmp(call->tensors[i].extents, call->tensors[tensor->alias].extents,
+                   tensor->rank * sizeof(int64_t)) != 0)
+            return fail(err, AKO_BAD_INPUT,
+                        "%s shares the memory of %s, so it needs the same shape", tensor->name,
+                        signature->tensors[tensor->alias].name);
     }
     return true;
 }

@@ -104,8 +104,8 @@ static bool parse_args(const struct plan *plan, const json_t *json, struct plan_
     size_t count = json_array_size(args);
     const char *kinds = field_text(json, "kinds");
     if (kinds && strlen(kinds) != count)
-        return fail(err, AKO_BAD_INPUT, "'args' lists %zu, but the kernel has %zu parameters", count,
-                    strlen(kinds));
+        return fail(err, AKO_BAD_INPUT, "'args' lists %zu, but the kernel has %zu parameters",
+                    count, strlen(kinds));
     step->args = calloc(count + 1, sizeof *step->args);
     if (!step->args)
         return error_no_memory(err);
@@ -178,8 +178,8 @@ static bool parse_params(struct plan *plan, ako_error *err)
                     json_object_size(params), MAX_PARAMS);
     int index = 0;
     const char *name;
-    json_object_foreach (params, name, value)
-        plan->params[index++] = json_integer_value(value) + json_is_true(value);
+    json_object_foreach(params, name, value) plan->params[index++] =
+        json_integer_value(value) + json_is_true(value);
     return true;
 }
 

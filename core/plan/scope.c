@@ -41,9 +41,8 @@ static void offer_axis(struct search *search, const struct axis *axis, int slot)
     }
     size_t index;
     const json_t *choice;
-    json_array_foreach (axis->choices, index, choice)
-        if (json_is_string(choice))
-            offer(search, json_string_value(choice), EXPR_CONSTANT, (int64_t)index);
+    json_array_foreach(axis->choices, index, choice) if (json_is_string(choice))
+        offer(search, json_string_value(choice), EXPR_CONSTANT, (int64_t)index);
 }
 
 static void offer_layout(struct search *search, const struct tensor *tensor, int index)
@@ -79,7 +78,7 @@ static void search_scope(const struct scope *scope, struct search *search)
     int index = 0;
     const char *name;
     const json_t *value;
-    json_object_foreach ((json_t *)scope->params, name, value)
+    json_object_foreach((json_t *)scope->params, name, value)
         offer(search, name, EXPR_PARAM, index++);
 }
 

@@ -29,7 +29,8 @@ static void read_layout(const json_t *shape, const struct tensor *tensor, const 
 static bool check_key(const struct signature *signature, const char *key, const json_t *value,
                       ako_error *err)
 {
-    if (signature_axis(signature, key) >= 0 || (strcmp(key, "whole") == 0 && json_is_boolean(value)))
+    if (signature_axis(signature, key) >= 0 ||
+        (strcmp(key, "whole") == 0 && json_is_boolean(value)))
         return true;
     if (strchr(key, '.') && signature_slot(signature, key) >= 0)
         return json_is_integer(value) || json_is_boolean(value) ||
@@ -55,7 +56,8 @@ static bool read_axis(const struct axis *axis, const json_t *json, int64_t *valu
             return true;
         }
     char *choices = json_dumps(axis->choices, 0);
-    error_set(err, AKO_BAD_INPUT, "%s must be one of %s", axis->name, choices ? choices : "its choices");
+    error_set(err, AKO_BAD_INPUT, "%s must be one of %s", axis->name,
+              choices ? choices : "its choices");
     free(choices);
     return false;
 }
@@ -79,7 +81,8 @@ static bool read_strides(const json_t *shape, const struct tensor *tensor,
                                         : "the spec does not mark the tensor 'strided'");
         if (stride < tight || __builtin_mul_overflow(stride, layout->extents[d], &slice))
             return fail(err, AKO_BAD_INPUT,
-                        "%s.stride%d must be at least %" PRId64 ", and the tensor below 2^52 elements",
+                        "%s.stride%d must be at least %" PRId64
+                        ", and the tensor below 2^52 elements",
                         tensor->name, d, tight);
         if (stride != tight && stride % 2 != 0 && tensor->dtype == DTYPE_INT4)
             return fail(err, AKO_BAD_INPUT, "%s.stride%d must be even for int4", tensor->name, d);
@@ -114,8 +117,9 @@ static bool take_input_layout(const struct signature *signature, const json_t *s
         return fail(err, AKO_BAD_INPUT, "%s is in place, so give the layout of %s alone",
                     tensor->name, input);
     if (!tensor->strided && !call_is_dense(signature, call, tensor->alias))
-        return fail(err, AKO_BAD_INPUT, "%s is not 'strided', so it cannot be in place of a strided %s",
-                    tensor->name, input);
+        return fail(err, AKO_BAD_INPUT,
+                    "%s is not 'strided', so it cannot be in place of a strided %s", tensor->name,
+                    input);
     layout->in_place = 1;
     return true;
 }
@@ -150,9 +154,8 @@ bool call_from_json(const struct signature *signature, const json_t *shape, stru
     *call = (struct call){0};
     const char *key;
     const json_t *value;
-    json_object_foreach ((json_t *)shape, key, value)
-        if (!check_key(signature, key, value, err))
-            return false;
+    json_object_foreach((json_t *)shape, key,
+                        value) if (!check_key(signature, key, value, err)) return false;
     for (int i = 0; i < signature->axis_count; i++)
         if (!read_axis(&signature->axes[i], json_object_get(shape, signature->axes[i].name),
                        &call->axes[i], err))

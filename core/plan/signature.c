@@ -117,8 +117,8 @@ static bool parse_alias(const struct signature *signature, const json_t *json,
     if (!name)
         return true;
     if (!tensor->is_output || tensor->alias < 0 || signature->tensors[tensor->alias].is_output)
-        return fail(err, AKO_BAD_INPUT, "only an output can share memory, and '%s' must be an input",
-                    name);
+        return fail(err, AKO_BAD_INPUT,
+                    "only an output can share memory, and '%s' must be an input", name);
     const struct tensor *input = &signature->tensors[tensor->alias];
     if (input->dtype != tensor->dtype || input->rank != tensor->rank || input->constant)
         return fail(err, AKO_BAD_INPUT,

@@ -1,0 +1,21 @@
+/* A residual sum and its RMSNorm, for any way to share a row. */
+#pragma once
+#include "common/rms.cuh"
+
+template <class Row>
+__device__ __forceinline__ void add_rmsnorm(const T *x, const T *residual, const T *w, T *y,
+                                            T *total, long long x_stride, long long residual_stride,
+                                            long long y_stride, long long total_stride, int rows,
+                                            float eps)
+{
+    Row row(rows);
+    x += row.index * x_stride;
+    residual += row.index * residual_stride;
+    y += row.index * y_stride;
+    total += row.index * total_stride;
+    auto weight = row.weight(w);
+    row.wait(x, residual, y, total);
+    auto left = row.read(x), right = row.read(residual);
+    auto added = row.write(total, [&](auto at) { return left[at] + right[at]; });
+    write_rms_normed(row, added, weight, y, eps);
+}

@@ -1,0 +1,29 @@
+/* ako
+params: {BLOCKS: [2, 4, 8], STEPS: [1, 4], HINTS: [1, 4]}
+where:
+  - sm >= 90
+  - hidden * sizeof(T) % 16 == 0
+  - (x.align | residual.align | w.align | y.align | total.align) % 16 == 0
+  - hidden * sizeof(T) >= 16384 && hidden * sizeof(T) <= 8192 * STEPS * BLOCKS
+  - "STEPS == 1 ? rows <= 64 : hidden * sizeof(T) >= 8192 * BLOCKS && rows <= 1 << 24"
+grid: rows * BLOCKS
+block: 32 * ceil_div(hidden * sizeof(T), 512 * STEPS * BLOCKS)
+cluster: BLOCKS
+chains: true
+args: [x, residual, w, y, total, x.stride0, residual.stride0, y.stride0, total.stride0, rows, eps]
+*/
+/* A cluster holds a row in registers, so that it is read once: for wide rows, most of all few. */
+#include "add_rmsnorm.cuh"
+#include "common/cluster.cuh"
+
+constexpr int threads = threads_to_hold(HIDDEN, STEPS, BLOCKS);
+
+extern "C" __global__ void __launch_bounds__(threads)
+    kernel(const T *x, const T *residual, const T *w, T *y, T *total, long long x_stride,
+           long long residual_stride, long long y_stride, long long total_stride, int rows,
+           float eps)
+{
+    using Row = HeldRow<HIDDEN, full_pack, ClusterTeam<threads, BLOCKS>, HINTS>;
+    add_rmsnorm<Row>(x, residual, w, y, total, x_stride, residual_stride, y_stride, total_stride,
+                     rows, eps);
+}

@@ -1,0 +1,25 @@
+/* ako
+params: {LANES: [1, 2, 4, 8, 16, 32], THREADS: [32, 128, 512], HINTS: [0, 1, 4, 32]}
+where:
+  - hidden * sizeof(T) % 16 == 0
+  - (x.align | residual.align | w.align | y.align | total.align) % 16 == 0
+  - "LANES * 16 < 2 * hidden * sizeof(T) && hidden * sizeof(T) <= LANES * 16 * (LANES == 32 ? 8 : 4)"
+  - "THREADS == 128 || (THREADS == 32 ? rows <= 1024 : rows > 1024)"
+  - HINTS < 32 || rows <= 1024
+grid: ceil_div(rows, THREADS / LANES)
+block: THREADS
+chains: true
+args: [x, residual, w, y, total, x.stride0, residual.stride0, y.stride0, total.stride0, rows, eps]
+*/
+/* Several rows to a block, each in the registers of a warp or part of one: for narrow rows. */
+#include "add_rmsnorm.cuh"
+
+extern "C" __global__ void __launch_bounds__(THREADS)
+    kernel(const T *x, const T *residual, const T *w, T *y, T *total, long long x_stride,
+           long long residual_stride, long long y_stride, long long total_stride, int rows,
+           float eps)
+{
+    using Row = HeldRow<HIDDEN, full_pack, BlockTeam<LANES>, HINTS>;
+    add_rmsnorm<Row>(x, residual, w, y, total, x_stride, residual_stride, y_stride, total_stride,
+                     rows, eps);
+}

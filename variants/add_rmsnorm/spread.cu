@@ -1,0 +1,26 @@
+/* ako
+params: {STEPS: [2, 4, 8], HINTS: [4, 32, 48]}
+where:
+  - hidden * sizeof(T) % 16 == 0
+  - (x.align | residual.align | w.align | y.align | total.align) % 16 == 0
+  - y.in_place == 0 && total.in_place == 0 && rows * STEPS <= 256
+  - hidden * sizeof(T) > 512 * STEPS && hidden * sizeof(T) <= 8192 * STEPS
+grid: ["ceil_div(hidden * sizeof(T), 512 * ceil_div(hidden * sizeof(T), 512 * STEPS))", rows]
+block: 32 * ceil_div(hidden * sizeof(T), 512 * STEPS)
+chains: true
+args: [x, residual, w, y, total, x.stride0, residual.stride0, y.stride0, total.stride0, rows, eps]
+*/
+/* STEPS blocks each reduce a whole row and write a share of it: for too few rows to fill the card. */
+#include "add_rmsnorm.cuh"
+
+constexpr int threads = threads_to_hold(HIDDEN, STEPS);
+
+extern "C" __global__ void __launch_bounds__(threads)
+    kernel(const T *x, const T *residual, const T *w, T *y, T *total, long long x_stride,
+           long long residual_stride, long long y_stride, long long total_stride, int rows,
+           float eps)
+{
+    using Row = HeldRow<HIDDEN, full_pack, BlockTeam<threads>, HINTS, spread_steps>;
+    add_rmsnorm<Row>(x, residual, w, y, total, x_stride, residual_stride, y_stride, total_stride,
+                     rows, eps);
+}

@@ -1,0 +1,20 @@
+/* ako
+params: {THREADS: [256, 512, 1024], HINTS: [0, 8]}
+where:
+  - hidden * sizeof(T) % 16 == 0 && (x.align | w.align | b.align | y.align) % 16 == 0
+  - hidden * sizeof(T) >= 16 * THREADS
+grid: rows
+block: THREADS
+chains: true
+args: [x, w, b, y, x.stride0, y.stride0, rows, eps]
+*/
+/* A block loops over a row and reads it again from the caches: for rows too wide for registers. */
+#include "layernorm.cuh"
+
+extern "C" __global__ void __launch_bounds__(THREADS)
+    kernel(const T *x, const T *w, const T *b, T *y, long long x_stride, long long y_stride,
+           int rows, float eps)
+{
+    using Row = LoopedRow<HIDDEN, full_pack, THREADS, HINTS>;
+    layernorm<Row>(x, w, b, y, x_stride, y_stride, rows, eps);
+}

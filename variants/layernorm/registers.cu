@@ -1,0 +1,25 @@
+/* ako
+params: {STEPS: [1, 2, 4, 8], EARLY: [1, 0], HINTS: [0, 1, 2, 3, 4, 20, 32, 48]}
+where:
+  - hidden * sizeof(T) % 16 == 0 && (x.align | w.align | b.align | y.align) % 16 == 0
+  - hidden * sizeof(T) > 512 * STEPS && hidden * sizeof(T) <= 16384 * STEPS
+  - "EARLY ? STEPS <= 4 : STEPS > 1 && rows > 128 && HINTS != 2"
+  - "HINTS <= 4 ? HINTS != 2 && HINTS != 3 || rows > 128 : rows <= 512 && EARLY && STEPS <= 2"
+grid: rows
+block: 32 * ceil_div(hidden * sizeof(T), 512 * STEPS)
+chains: true
+args: [x, w, b, y, x.stride0, y.stride0, rows, eps]
+*/
+/* A block holds a row in registers, STEPS packs of 16 bytes to a thread: for most shapes. */
+#include "layernorm.cuh"
+
+constexpr int threads = threads_to_hold(HIDDEN, STEPS);
+
+extern "C" __global__ void __launch_bounds__(threads)
+    kernel(const T *x, const T *w, const T *b, T *y, long long x_stride, long long y_stride,
+           int rows, float eps)
+{
+    using Row =
+        HeldRow<HIDDEN, full_pack, BlockTeam<threads>, HINTS, EARLY ? weights_early : weights_late>;
+    layernorm<Row>(x, w, b, y, x_stride, y_stride, rows, eps);
+}

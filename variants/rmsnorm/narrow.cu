@@ -1,0 +1,22 @@
+/* ako
+params: {LANES: [1, 2, 4, 8, 16, 32], THREADS: [32, 128, 512], HINTS: [0, 1, 4, 32]}
+where:
+  - hidden * sizeof(T) % 16 == 0 && (x.align | w.align | y.align) % 16 == 0
+  - "LANES * 16 < 2 * hidden * sizeof(T) && hidden * sizeof(T) <= LANES * 16 * (LANES == 32 ? 8 : 4)"
+  - "THREADS == 128 || (THREADS == 32 ? rows <= 1024 : rows > 1024)"
+  - HINTS < 32 || rows <= 1024
+grid: ceil_div(rows, THREADS / LANES)
+block: THREADS
+chains: true
+args: [x, w, y, x.stride0, y.stride0, rows, eps]
+*/
+/* Several rows to a block, each in the registers of a warp or part of one: for narrow rows. */
+#include "rmsnorm.cuh"
+
+extern "C" __global__ void __launch_bounds__(THREADS)
+    kernel(const T *x, const T *w, T *y, long long x_stride, long long y_stride, int rows,
+           float eps)
+{
+    using Row = HeldRow<HIDDEN, full_pack, BlockTeam<LANES>, HINTS>;
+    rmsnorm<Row>(x, w, y, x_stride, y_stride, rows, eps);
+}

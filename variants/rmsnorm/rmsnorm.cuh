@@ -1,0 +1,15 @@
+/* RMSNorm, for any way to share a row. */
+#pragma once
+#include "common/rms.cuh"
+
+template <class Row>
+__device__ __forceinline__ void rmsnorm(const T *x, const T *w, T *y, long long x_stride,
+                                        long long y_stride, int rows, float eps)
+{
+    Row row(rows);
+    x += row.index * x_stride;
+    y += row.index * y_stride;
+    auto weight = row.weight(w);
+    row.wait(x, y);
+    write_rms_normed(row, row.read(x), weight, y, eps);
+}

@@ -1,0 +1,23 @@
+/* ako
+params: {STEPS: [2, 4, 8], HINTS: [4, 32, 48]}
+where:
+  - hidden * sizeof(T) % 16 == 0 && (x.align | w.align | y.align) % 16 == 0
+  - y.in_place == 0 && rows * STEPS <= 256
+  - hidden * sizeof(T) > 512 * STEPS && hidden * sizeof(T) <= 8192 * STEPS
+grid: ["ceil_div(hidden * sizeof(T), 512 * ceil_div(hidden * sizeof(T), 512 * STEPS))", rows]
+block: 32 * ceil_div(hidden * sizeof(T), 512 * STEPS)
+chains: true
+args: [x, w, y, x.stride0, y.stride0, rows, eps]
+*/
+/* STEPS blocks each reduce a whole row and write a share of it: for too few rows to fill the card. */
+#include "rmsnorm.cuh"
+
+constexpr int threads = threads_to_hold(HIDDEN, STEPS);
+
+extern "C" __global__ void __launch_bounds__(threads)
+    kernel(const T *x, const T *w, T *y, long long x_stride, long long y_stride, int rows,
+           float eps)
+{
+    using Row = HeldRow<HIDDEN, full_pack, BlockTeam<threads>, HINTS, spread_steps>;
+    rmsnorm<Row>(x, w, y, x_stride, y_stride, rows, eps);
+}

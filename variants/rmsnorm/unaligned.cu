@@ -1,0 +1,19 @@
+/* ako
+params: {THREADS: [32, 128, 256, 512, 1024]}
+where:
+  - THREADS <= max(32, hidden / 2) && THREADS * 12 > min(hidden, 8192)
+grid: rows
+block: THREADS
+chains: true
+args: [x, w, y, x.stride0, y.stride0, rows, eps]
+*/
+/* A block takes a row element by element: for odd widths and tensors at any address. */
+#include "rmsnorm.cuh"
+
+extern "C" __global__ void __launch_bounds__(THREADS)
+    kernel(const T *x, const T *w, T *y, long long x_stride, long long y_stride, int rows,
+           float eps)
+{
+    using Row = UnalignedRow<HIDDEN, THREADS>;
+    rmsnorm<Row>(x, w, y, x_stride, y_stride, rows, eps);
+}

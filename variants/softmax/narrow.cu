@@ -1,0 +1,21 @@
+/* ako
+params: {LANES: [1, 2, 4, 8, 16, 32], THREADS: [32, 128, 512], HINTS: [0, 1, 4, 32]}
+where:
+  - columns * sizeof(T) % 16 == 0 && (x.align | y.align) % 16 == 0
+  - "LANES * 16 < 2 * columns * sizeof(T) && columns * sizeof(T) <= LANES * 16 * (LANES == 32 ? 8 : 4)"
+  - "THREADS == 128 || (THREADS == 32 ? rows <= 1024 : rows > 1024)"
+  - HINTS < 32 || rows <= 1024
+grid: ceil_div(rows, THREADS / LANES)
+block: THREADS
+chains: true
+args: [x, y, x.stride0, y.stride0, rows]
+*/
+/* Several rows to a block, each in the registers of a warp or part of one: for narrow rows. */
+#include "softmax.cuh"
+
+extern "C" __global__ void __launch_bounds__(THREADS)
+    kernel(const T *x, T *y, long long x_stride, long long y_stride, int rows)
+{
+    using Row = HeldRow<COLUMNS, full_pack, BlockTeam<LANES>, HINTS>;
+    softmax<Row, true>(x, y, x_stride, y_stride, rows);
+}

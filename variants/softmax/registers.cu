@@ -1,0 +1,23 @@
+/* ako
+params: {STEPS: [1, 2, 4, 8], REUSE: [1, 0], HINTS: [0, 1, 2, 3, 4, 16]}
+where:
+  - columns * sizeof(T) % 16 == 0 && (x.align | y.align) % 16 == 0
+  - columns * sizeof(T) > 512 * STEPS && columns * sizeof(T) <= 16384 * STEPS
+  - "REUSE ? STEPS * 16 / sizeof(T) <= 32 : STEPS >= 4 && sizeof(T) == 2"
+  - "rows > 128 ? HINTS < 16 : HINTS != 2 && HINTS != 3"
+grid: rows
+block: 32 * ceil_div(columns * sizeof(T), 512 * STEPS)
+chains: true
+args: [x, y, x.stride0, y.stride0, rows]
+*/
+/* A block holds a row in registers, STEPS packs of 16 bytes to a thread: for most shapes. */
+#include "softmax.cuh"
+
+constexpr int threads = threads_to_hold(COLUMNS, STEPS);
+
+extern "C" __global__ void __launch_bounds__(threads)
+    kernel(const T *x, T *y, long long x_stride, long long y_stride, int rows)
+{
+    using Row = HeldRow<COLUMNS, full_pack, BlockTeam<threads>, HINTS>;
+    softmax<Row, REUSE>(x, y, x_stride, y_stride, rows);
+}

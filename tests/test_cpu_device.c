@@ -69,7 +69,8 @@ static bool launch_or_replay(struct device *device, const struct launch *launch,
     assert_true(ops->record_begin(device, NULL) && ops->launch(device, launch, NULL));
     assert_true(ops->record_end(device, &graph, NULL));
     for (unsigned i = 0; i < run->replays; i++)
-        assert_true(ops->replay(device, graph, &time_us, NULL) && time_us > 0);
+        if (!ops->replay(device, graph, &time_us, &run->err) || time_us <= 0)
+            fail_msg("%s", run->err.message);
     ops->discard(device, graph);
     return true;
 }

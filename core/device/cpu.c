@@ -165,9 +165,10 @@ static bool execute(struct cpu *cpu, const struct launch *launch, ako_error *err
     *seed = *seed * 6364136223846793005U + 1442695040888963407U;
     struct cpu_launch run = {.shared_bytes = launch->shared_bytes,
                              .seed = *seed,
-                             .arg_bytes = launch->arg_bytes,
-                             .arg_offsets = launch->arg_offsets,
+
                              .stacks = &cpu->stacks};
+    memcpy(run.arguments.bytes, launch->arg_bytes, sizeof run.arguments.bytes);
+    memcpy(run.arguments.offsets, launch->arg_offsets, sizeof run.arguments.offsets);
     memcpy(run.grid, launch->grid, sizeof run.grid);
     memcpy(run.block, launch->block, sizeof run.block);
     const char *fault = run_guarded(cpu, launch->function, &run);

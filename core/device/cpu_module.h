@@ -15,12 +15,16 @@ struct cpu_stacks {
     int mapped_count;
 };
 
+struct cpu_arguments {
+    unsigned char bytes[4096];
+    uint16_t offsets[128];
+};
+
 struct cpu_launch {
     unsigned grid[3], block[3];
     unsigned shared_bytes;
     uint64_t seed;
-    const unsigned char *arg_bytes;
-    const uint16_t *arg_offsets;
+    struct cpu_arguments arguments;
     struct cpu_stacks *stacks;
 };
 

@@ -66,6 +66,7 @@ struct dim3 {
 #pragma GCC visibility push(hidden)
 extern const uint3 threadIdx, blockIdx, blockDim, gridDim;
 extern const unsigned ako_thread_rank;
+extern const cpu_arguments ako_arguments;
 #pragma GCC visibility pop
 constexpr int warpSize = 32;
 
@@ -81,9 +82,12 @@ template <class To, class From> inline To bits_as(const From &from)
 /* Keeps a parameter out of template deduction. */
 template <class V> using same = typename std::enable_if<true, V>::type;
 
-template <class V> __attribute__((no_sanitize("thread", "alignment"))) V read_argument(int index)
+template <class V> inline V read_argument(int index)
 {
-    return bits_as<V>(*static_cast<const char(*)[sizeof(V)]>(argument(index)));
+    V value;
+    __builtin_memcpy((void *)&value, &ako_arguments.bytes[ako_arguments.offsets[index]],
+                     sizeof value);
+    return value;
 }
 
 template <auto kernel, class = decltype(kernel)> struct entry;

@@ -13,6 +13,7 @@ struct index3 {
 };
 index3 threadIdx, blockIdx, blockDim, gridDim;
 unsigned ako_thread_rank;
+cpu_arguments ako_arguments;
 
 /* __shared__ is thread_local, so shared memory is the module's TLS segment: the static variables,
  * then this, which the linker gives to every extern one. */
@@ -429,12 +430,11 @@ void fault(const char *message)
     __builtin_unreachable();
 }
 
-const void *argument(int index) { return grid.launch.arg_bytes + grid.launch.arg_offsets[index]; }
-
 const char *run(const cpu_launch *launch, void (*kernel)())
 {
     grid.launch = *launch;
     grid.kernel = kernel;
+    ako_arguments = launch->arguments;
     grid.random = launch->seed ^ launch->seed >> 29;
     grid.fault = nullptr;
     grid.free_count = grid.used_stacks = grid.thread_count = 0;

@@ -26,6 +26,5 @@ void poll();
 
 const char *run(const cpu_launch *launch, void (*thread)());
 void abandon(const char *message);
-const void *argument(int index);
 } // namespace ako_host
 #pragma GCC visibility pop

@@ -22,7 +22,7 @@ extern "C" __global__ void __launch_bounds__(threads)
            float eps)
 {
     using Row =
-        HeldRow<HIDDEN, full_pack, BlockTeam<threads>, HINTS, EARLY ? weights_early : weights_late>;
+        HeldRow<HIDDEN, full_pack, BlockTeam<threads>, HINTS, EARLY ? hold_all : hold_least>;
     add_rmsnorm<Row>(x, residual, w, y, total, x_stride, residual_stride, y_stride, total_stride,
                      rows, eps);
 }

@@ -17,18 +17,20 @@ template <int Lanes> __device__ __forceinline__ float lanes_sum(float value)
 
 template <int Lanes> __device__ __forceinline__ float lanes_max(float value)
 {
-#ifndef AKO_CPU
-    if (Lanes == 32) {
-        /* One integer instruction: with a negative's other bits flipped, floats order as ints. */
-        auto flip = [](int bits) { return bits ^ (bits >> 31 & 0x7fffffff); };
-        return __int_as_float(flip(__reduce_max_sync(0xffffffffu, flip(__float_as_int(value)))));
-    }
-#endif
 #pragma unroll
     for (int distance = Lanes / 2; distance > 0; distance /= 2)
         value = fmaxf(value, __shfl_xor_sync(0xffffffffu, value, distance));
     return value;
 }
+
+#ifndef AKO_CPU
+/* One integer instruction: with the other bits of negatives flipped, floats order as integers. */
+template <> __device__ __forceinline__ float lanes_max<32>(float value)
+{
+    auto flip = [](int bits) { return bits ^ (bits >> 31 & 0x7fffffff); };
+    return __int_as_float(flip(__reduce_max_sync(0xffffffffu, flip(__float_as_int(value)))));
+}
+#endif
 
 struct Sum {
     static constexpr int batch = 4;

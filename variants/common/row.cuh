@@ -29,15 +29,17 @@ __device__ __forceinline__ float sum_over(const Row &row, F term)
 }
 
 enum Holding {
-    weights_late,  /* weights are loaded where they are used, which saves registers */
-    weights_early, /* they are loaded first of all, which saves a round trip */
+    /* Weights are loaded first of all and the row may stay unpacked, which saves time. */
+    hold_all,
+    /* Weights are loaded where they are used and the row stays packed, which saves registers. */
+    hold_least,
     /* Each of `steps` blocks along x reads and reduces row blockIdx.y, and takes the weights and
      * writes the result of one step only. Not for work in place. */
     spread_steps,
 };
 
 /* The row is read once, into the registers of a team. */
-template <long long Width, int Count, class Members, int Hints, Holding How = weights_early>
+template <long long Width, int Count, class Members, int Hints, Holding How = hold_all>
 struct HeldRow {
     using Team = Members;
     using Values = Pack<Count>;
@@ -45,11 +47,29 @@ struct HeldRow {
     static constexpr int packs = Width / Count, steps = divide_up(packs, Team::size);
     static constexpr int written_steps = How == spread_steps ? 1 : steps;
     unsigned index;
-    bool exists; /* teams within a warp may lie past the last row, and must still shuffle */
+    bool exists;   /* teams within a warp may lie past the last row, and must still shuffle */
+    unsigned zero; /* which the compiler cannot know */
 
+    /* A step of a later pass. Its values seem new, or the compiler would keep the fp32
+     * copies that it made for a reduction, in twice the registers. */
+    struct Again {
+        int step;
+        unsigned zero;
+        __device__ operator int() const { return step; }
+    };
     struct Held {
         Values values[steps];
         __device__ const Values &operator[](int step) const { return values[step]; }
+        __device__ __forceinline__ Values operator[](Again at) const
+        {
+            if constexpr (How == hold_least && Values::per_word == 2)
+                return Values::of_words([&](int i) {
+                    unsigned bits = same_bits<unsigned>(values[at.step].words[i]);
+                    return same_bits<Pair<T>>(bits ^ at.zero);
+                });
+            else
+                return values[at.step];
+        }
     };
     struct Deferred {
         const T *from;
@@ -59,7 +79,7 @@ struct HeldRow {
         }
     };
 
-    __device__ __forceinline__ explicit HeldRow(int rows)
+    __device__ __forceinline__ explicit HeldRow(int rows) : zero(rows >> 31)
     {
         chain_signal();
         Team::start();
@@ -91,7 +111,7 @@ struct HeldRow {
     }
     __device__ __forceinline__ auto weight(const T *from) const
     {
-        if constexpr (How == weights_late) {
+        if constexpr (How == hold_least) {
             return Deferred{from};
         } else {
             Held held = {};
@@ -121,13 +141,13 @@ struct HeldRow {
     }
     template <int Round, class F> __device__ __forceinline__ float sum(F term) const
     {
-        return sum_over<Round>(*this, term);
+        return sum_over<Round>(*this, [&](int step) { return term(Again{step, zero & Round}); });
     }
     template <class F> __device__ __forceinline__ Held write(T *to, F result) const
     {
         Held held = {};
         each([&](int step) {
-            held.values[step] = result(step);
+            held.values[step] = result(Again{step, zero});
             if (exists && step < written_steps)
                 store_pack<Hints>(to + offset(step), held.values[step]);
         });

@@ -20,6 +20,6 @@ extern "C" __global__ void __launch_bounds__(threads)
            int rows, float eps)
 {
     using Row =
-        HeldRow<HIDDEN, full_pack, BlockTeam<threads>, HINTS, EARLY ? weights_early : weights_late>;
+        HeldRow<HIDDEN, full_pack, BlockTeam<threads>, HINTS, EARLY ? hold_all : hold_least>;
     layernorm<Row>(x, w, b, y, x_stride, y_stride, rows, eps);
 }

@@ -22,6 +22,7 @@ constexpr int threads = threads_to_hold(COLUMNS, STEPS, BLOCKS);
 extern "C" __global__ void __launch_bounds__(threads)
     kernel(const T *x, T *y, long long x_stride, long long y_stride, int rows)
 {
-    using Row = HeldRow<COLUMNS, full_pack, ClusterTeam<threads, BLOCKS>, HINTS>;
+    using Row = HeldRow<COLUMNS, full_pack, ClusterTeam<threads, BLOCKS>, HINTS,
+                        REUSE ? hold_all : hold_least>;
     softmax<Row, REUSE>(x, y, x_stride, y_stride, rows);
 }

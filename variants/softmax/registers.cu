@@ -18,6 +18,7 @@ constexpr int threads = threads_to_hold(COLUMNS, STEPS);
 extern "C" __global__ void __launch_bounds__(threads)
     kernel(const T *x, T *y, long long x_stride, long long y_stride, int rows)
 {
-    using Row = HeldRow<COLUMNS, full_pack, BlockTeam<threads>, HINTS>;
+    using Row =
+        HeldRow<COLUMNS, full_pack, BlockTeam<threads>, HINTS, REUSE ? hold_all : hold_least>;
     softmax<Row, REUSE>(x, y, x_stride, y_stride, rows);
 }

@@ -39,6 +39,8 @@ json_t *build_plan(const struct build *build);
 
 /* The file of a plan's `binary`. The caller g_frees it. */
 char *store_binary_path(const char *binary);
+/* Whether that file is there and undamaged. */
+bool store_has_binary(const char *binary);
 
 /* The body of `ako internal-compile`, one process of the pool. */
 int compiler_serve(void);

@@ -1,0 +1,282 @@
+#include "compile/nvrtc.h"
+#include "base/paths.h"
+#include "compile/headers.h"
+#include "compile/source.h"
+#include <dlfcn.h>
+#include <glib/gstdio.h>
+#include <glob.h>
+#include <link.h>
+#include <nvrtc.h>
+
+#define NVRTC_FUNCTIONS(X)                                                                         \
+    X(Version)                                                                                     \
+    X(GetErrorString)                                                                              \
+    X(GetNumSupportedArchs)                                                                        \
+    X(GetSupportedArchs)                                                                           \
+    X(CreateProgram)                                                                               \
+    X(DestroyProgram)                                                                              \
+    X(AddNameExpression)                                                                           \
+    X(CompileProgram)                                                                              \
+    X(GetProgramLogSize)                                                                           \
+    X(GetProgramLog)                                                                               \
+    X(GetLoweredName)                                                                              \
+    X(GetCUBINSize)                                                                                \
+    X(GetCUBIN)
+
+static struct {
+#define DECLARE(name) __typeof__(nvrtc##name) *name; /* NOLINT(bugprone-macro-parentheses) */
+    NVRTC_FUNCTIONS(DECLARE)
+} nvrtc;
+
+static struct toolkit toolkit;
+static ako_error load_error;
+
+/* The first path that matches `pattern` within `folder`, or NULL. */
+static char *find_in(const char *folder, const char *pattern)
+{
+    g_autoptr(GString) full = g_string_new(NULL);
+    for (const char *c = folder; *c; c++)
+        g_string_append_printf(full, "%s%c", strchr("\\*?[{", *c) ? "\\" : "", *c);
+    g_string_append_printf(full, "/%s", pattern);
+    glob_t found = {0};
+    char *path = glob(full->str, GLOB_BRACE, NULL, &found) == 0 ? realpath(found.gl_pathv[0], NULL)
+                                                                : NULL;
+    globfree(&found);
+    return path;
+}
+
+#define LIBRARY "libnvrtc.so.{13,12}"
+#define IN_TOOLKIT "{lib64,lib,lib/*-linux-gnu}/" LIBRARY
+#define IN_PACKAGES "nvidia/{cu13,cuda_nvrtc}/lib/" LIBRARY
+#define IN_PYTHON_PREFIX "lib/python3*/{site,dist}-packages/" IN_PACKAGES
+
+static char *find_library(void)
+{
+    g_autofree char *shipped = paths_shipped(".");
+    const char *places[][2] = {
+        {g_getenv("CUDA_HOME"), IN_TOOLKIT},
+        {shipped, ".toolchain/" IN_PACKAGES},
+        {"/usr/local/cuda", IN_TOOLKIT},
+        {shipped, "../../../" IN_PACKAGES}, /* ako itself in a Python package */
+        {g_getenv("VIRTUAL_ENV"), IN_PYTHON_PREFIX},
+        {g_getenv("CONDA_PREFIX"), "{" IN_TOOLKIT "," IN_PYTHON_PREFIX "}"},
+        {g_get_home_dir(), ".local/" IN_PYTHON_PREFIX},
+        {"/usr/local", IN_PYTHON_PREFIX},
+    };
+    char *path = NULL;
+    for (size_t i = 0; !path && i < G_N_ELEMENTS(places); i++)
+        if (places[i][0] && *places[i][0])
+            path = find_in(places[i][0], places[i][1]);
+    return path;
+}
+
+static void *open_library(void)
+{
+    g_autofree char *path = find_library();
+    void *library = dlopen(path ? path : "libnvrtc.so.13", RTLD_LAZY);
+    if (!library && !path)
+        library = dlopen("libnvrtc.so.12", RTLD_LAZY);
+    if (!library)
+        error_set(&load_error, AKO_UNAVAILABLE,
+                  "cannot load NVRTC, CUDA's run-time compiler (%s); set CUDA_HOME to a CUDA 12 or "
+                  "13 toolkit, or run 'pip install nvidia-cuda-nvrtc nvidia-cuda-runtime "
+                  "nvidia-cuda-crt nvidia-cuda-cccl'",
+                  dlerror());
+    return library;
+}
+
+static bool resolve_functions(void *library)
+{
+    bool is_complete = true;
+#define RESOLVE(name) is_complete &= (nvrtc.name = dlsym(library, "nvrtc" #name)) != NULL;
+    NVRTC_FUNCTIONS(RESOLVE)
+    return is_complete ||
+           fail(&load_error, AKO_UNAVAILABLE,
+                "%s is too old; set CUDA_HOME to a CUDA 12 or 13 toolkit", toolkit.library);
+}
+
+static bool find_headers(const char *library_folder)
+{
+    g_autofree char *header = find_in(
+        library_folder, "{..,../..,../../cuda_runtime,../targets/*}/include/cuda_fp16.h");
+    if (!header)
+        return fail(&load_error, AKO_UNAVAILABLE,
+                    "%s has no CUDA headers beside it; set CUDA_HOME to a whole toolkit, or run "
+                    "'pip install nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-cccl'",
+                    toolkit.library);
+    toolkit.include_folder = g_path_get_dirname(header);
+    return true;
+}
+
+static void *load(G_GNUC_UNUSED void *nothing)
+{
+    void *library = open_library();
+    struct link_map *map = NULL;
+    if (!library || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0)
+        return NULL;
+    toolkit.library = realpath(map->l_name, NULL);
+    g_autofree char *folder = g_path_get_dirname(toolkit.library);
+    if (!resolve_functions(library) || !find_headers(folder))
+        return NULL;
+    nvrtc.Version(&toolkit.major, &toolkit.minor);
+    GStatBuf status = {0};
+    g_stat(toolkit.library, &status);
+    toolkit.library_bytes = status.st_size;
+    return &toolkit;
+}
+
+const struct toolkit *nvrtc_load(ako_error *err)
+{
+    static GOnce once = G_ONCE_INIT;
+    const struct toolkit *loaded = g_once(&once, load, NULL);
+    if (!loaded)
+        error_set(err, load_error.status, "%s", load_error.message);
+    return loaded;
+}
+
+static bool knows_architecture(int sm)
+{
+    int count = 0;
+    nvrtc.GetNumSupportedArchs(&count);
+    g_autofree int *known = g_new(int, count);
+    nvrtc.GetSupportedArchs(known);
+    for (int i = 0; i < count; i++)
+        if (known[i] == sm)
+            return true;
+    return false;
+}
+
+bool nvrtc_check_target(int sm, const char *driver, ako_error *err)
+{
+    (void)driver;
+    return knows_architecture(sm) ||
+           fail(err, AKO_UNAVAILABLE,
+                "NVRTC %d.%d (%s) cannot compile for sm_%d; set CUDA_HOME to a toolkit that can",
+                toolkit.major, toolkit.minor, toolkit.library, sm);
+}
+
+static bool is_at_least(int major, int minor)
+{
+    return toolkit.major * 100 + toolkit.minor >= major * 100 + minor;
+}
+
+static bool names_standard(const char *const *flags)
+{
+    for (; *flags; flags++)
+        if (g_str_has_prefix(*flags, "-std") || g_str_has_prefix(*flags, "--std"))
+            return true;
+    return false;
+}
+
+static GPtrArray *make_options(const struct unit *unit, bool lean)
+{
+    GPtrArray *options = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(options, g_strdup_printf("-arch=sm_%d%s", unit->sm, unit->sm == 90 ? "a" : ""));
+    g_ptr_array_add(options, g_strdup("--disable-warnings"));
+    /* Functions with no __device__, as in the standard library's stand-ins, are device code. */
+    g_ptr_array_add(options, g_strdup("--device-as-default-execution-space"));
+    if (!names_standard(unit->flags))
+        g_ptr_array_add(options, g_strdup("--std=c++17"));
+    /* NVRTC's own cache would initialise the driver in every process of the pool. */
+    if (is_at_least(12, 9))
+        g_ptr_array_add(options, g_strdup("--no-cache"));
+    if (unit->check_only && is_at_least(12, 9))
+        g_ptr_array_add(options, g_strdup("--fdevice-syntax-only"));
+    if (lean && is_at_least(12, 4))
+        g_ptr_array_add(options, g_strdup("--minimal"));
+    if (lean)
+        g_ptr_array_add(options, g_strdup("-D" SOURCE_LEAN));
+    for (const char *const *folder = unit->include_folders; *folder; folder++)
+        g_ptr_array_add(options, g_strconcat("-I", *folder, NULL));
+    g_ptr_array_add(options, g_strconcat("-I", toolkit.include_folder, NULL));
+    g_ptr_array_add(options, g_strconcat("-I", toolkit.include_folder, "/cccl", NULL));
+    for (const char *const *flag = unit->flags; *flag; flag++)
+        g_ptr_array_add(options, g_strdup(*flag));
+    return options;
+}
+
+/* Two for each kernel: its own name, and the one that spells its kinds. */
+static GPtrArray *make_names(const char *const *kernels)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; kernels[i]; i++) {
+        g_ptr_array_add(names, g_strdup(kernels[i]));
+        g_ptr_array_add(names, g_strdup_printf(SOURCE_KINDS_FORMAT, i));
+    }
+    return names;
+}
+
+/* A char among template arguments is mangled as in Lc112E. */
+static json_t *decode_kinds(const char *mangled)
+{
+    g_autoptr(GString) kinds = g_string_new(NULL);
+    for (const char *at = strstr(mangled, "Lc"); at; at = strstr(at + 2, "Lc"))
+        g_string_append_c(kinds, (char)strtol(at + 2, NULL, 10));
+    return json_string(kinds->str);
+}
+
+static struct unit_result take_binary(nvrtcProgram program, const GPtrArray *names)
+{
+    size_t size = 0;
+    nvrtc.GetCUBINSize(program, &size);
+    char *cubin = g_malloc0(size + 1);
+    nvrtc.GetCUBIN(program, cubin);
+    json_t *kernels = json_array();
+    for (unsigned i = 0; i < names->len; i += 2) {
+        const char *symbol = "", *kinds = "";
+        nvrtc.GetLoweredName(program, names->pdata[i], &symbol);
+        nvrtc.GetLoweredName(program, names->pdata[i + 1], &kinds);
+        json_array_append_new(kernels,
+                              json_pack("{ss so}", "symbol", symbol, "kinds", decode_kinds(kinds)));
+    }
+    return (struct unit_result){.binary = g_bytes_new_take(cubin, size), .kernels = kernels};
+}
+
+static struct unit_result take_log(nvrtcProgram program, nvrtcResult status)
+{
+    size_t size = 0;
+    nvrtc.GetProgramLogSize(program, &size);
+    g_autofree char *log = g_malloc0(size + 1);
+    nvrtc.GetProgramLog(program, log);
+    return (struct unit_result){.log = g_strdup(*log ? log : nvrtc.GetErrorString(status))};
+}
+
+static struct unit_result attempt(const struct unit *unit, bool lean)
+{
+    const struct headers *headers = headers_get();
+    g_autoptr(GPtrArray) options = make_options(unit, lean);
+    g_autoptr(GPtrArray) names = make_names(unit->kernels);
+    nvrtcProgram program = NULL;
+    /* The name is fixed because it goes into the symbols of anonymous namespaces. */
+    nvrtcResult status = nvrtc.CreateProgram(&program, unit->source, "/ako/unit.cu",
+                                             (int)headers->names->len,
+                                             (const char *const *)headers->texts->pdata,
+                                             (const char *const *)headers->names->pdata);
+    for (unsigned i = 0; status == NVRTC_SUCCESS && i < names->len; i++)
+        status = nvrtc.AddNameExpression(program, names->pdata[i]);
+    if (status == NVRTC_SUCCESS)
+        status = nvrtc.CompileProgram(program, (int)options->len,
+                                      (const char *const *)options->pdata);
+    struct unit_result result =
+        status == NVRTC_SUCCESS ? take_binary(program, names) : take_log(program, status);
+    nvrtc.DestroyProgram(&program);
+    return result;
+}
+
+/* Most kernels need neither textures, nor the device runtime, nor another type's header, and
+ * compile sooner without them. */
+struct unit_result nvrtc_compile(const struct unit *unit)
+{
+    struct unit_result result = attempt(unit, true);
+    if (result.binary)
+        return result;
+    unit_result_clear(&result);
+    return attempt(unit, false);
+}
+
+void unit_result_clear(struct unit_result *result)
+{
+    g_clear_pointer(&result->binary, g_bytes_unref);
+    g_clear_pointer(&result->log, g_free);
+    g_clear_pointer(&result->kernels, json_decref);
+}

@@ -1,0 +1,99 @@
+/* One process of the pool: jobs in, answers out (see job.h). */
+#include "base/child.h"
+#include "compile/compile.h"
+#include "compile/headers.h"
+#include "compile/host.h"
+#include "compile/job.h"
+#include "compile/nvrtc.h"
+#include "compile/store.h"
+#include <sys/resource.h>
+
+enum { NICENESS = 10, MAX_LOG_BYTES = 16384 };
+
+static json_t *error_answer(const ako_error *err)
+{
+    return json_pack("{so}", "error", job_pack_bytes(err->message));
+}
+
+static json_t *log_answer(const char *log, bool unsupported)
+{
+    g_autofree char *text = g_utf8_make_valid(log, (gssize)MIN(strlen(log), MAX_LOG_BYTES));
+    return json_pack("{ss sb}", "log", g_strstrip(text), "unsupported", unsupported);
+}
+
+/* The host compiler reads headers only from files. Returns the folder, or NULL with err set. */
+static const char *own_include_folder(ako_error *err)
+{
+    static char *folder;
+    g_autofree char *within = g_build_filename("include", headers_get()->hash, NULL);
+    g_autofree char *name = g_build_filename(within, HEADER_DTYPE_NAME, NULL);
+    if (!folder && store_write(name, headers_dtype_text(), strlen(headers_dtype_text()), err))
+        folder = store_path(within);
+    return folder;
+}
+
+/* Replaces the binary and symbols of what NVRTC has accepted by the host compiler's. */
+static bool compile_for_host(const struct unit *unit, struct unit_result *result, ako_error *err)
+{
+    const char *own_folder = own_include_folder(err);
+    if (!own_folder)
+        return false;
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, own_folder);
+    g_strv_builder_addv(builder, (const char **)unit->include_folders);
+    g_auto(GStrv) folders = g_strv_builder_end(builder);
+    for (size_t i = 0; i < json_array_size(result->kernels); i++)
+        json_object_set_new(json_array_get(result->kernels, i), "symbol",
+                            json_sprintf("ako_entry_%zu", i));
+    g_clear_pointer(&result->binary, g_bytes_unref);
+    return host_compile(unit->source, unit->kernels, (const char *const *)folders, unit->flags,
+                        &result->binary, &result->log, err);
+}
+
+static json_t *answer_unit(const struct unit *unit, const char *key, struct unit_result *result)
+{
+    ako_error err;
+    if (!nvrtc_load(&err))
+        return error_answer(&err);
+    *result = nvrtc_compile(unit);
+    if (!result->binary)
+        return log_answer(result->log, false);
+    if (unit->check_only && !compile_for_host(unit, result, &err))
+        return error_answer(&err);
+    if (!result->binary)
+        return log_answer(result->log, true);
+    json_t *record = store_add(key, result->binary, result->kernels, &err);
+    return record ? json_pack("{so}", "record", record) : error_answer(&err);
+}
+
+static json_t *answer_job(const json_t *job)
+{
+    g_autofree char *source = job_unpack_bytes(json_object_get(job, "source"));
+    g_auto(GStrv) kernels = job_unpack_list(json_object_get(job, "kernels"));
+    g_auto(GStrv) folders = job_unpack_list(json_object_get(job, "include_folders"));
+    g_auto(GStrv) flags = job_unpack_list(json_object_get(job, "flags"));
+    struct unit unit = {.source = source,
+                        .kernels = (const char *const *)kernels,
+                        .include_folders = (const char *const *)folders,
+                        .flags = (const char *const *)flags,
+                        .sm = (int)json_integer_value(json_object_get(job, "sm")),
+                        .check_only = json_is_true(json_object_get(job, "emulated"))};
+    struct unit_result result = {0};
+    json_t *answer = answer_unit(&unit, json_string_value(json_object_get(job, "key")), &result);
+    unit_result_clear(&result);
+    return answer;
+}
+
+int compiler_serve(void)
+{
+    child_attach();
+    /* The process that feeds the GPU comes first. */
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
+    /* Past a file size limit a write must fail, and not pass for the candidate's crash. */
+    signal(SIGXFSZ, SIG_IGN);
+    for (json_t *job; (job = child_read()); json_decref(job)) {
+        json_auto_t *answer = answer_job(job);
+        child_write(answer);
+    }
+    return 0;
+}

@@ -41,7 +41,7 @@ $(BUILD)/bin/ako: $(call objects,$(CLI)) $(BUILD)/core.a | $(BUILD)/share/ako
 $(BUILD)/ako: $(BUILD)/bin/ako
 	ln -sf bin/ako $@
 
-$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(call objects,$(SUPPORT)) $(BUILD)/core.a | $(BUILD)/share/ako
+$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(call objects,$(SUPPORT)) $(BUILD)/core.a | $(BUILD)/ako
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
 

@@ -110,10 +110,11 @@ static void compile_in_child(struct compiler *compiler, struct build *build)
     }
     child_stop(child);
     build->outcome = outcome == CHILD_DIED ? BUILD_ERROR : BUILD_TIMEOUT;
-    build->log = outcome == CHILD_DIED
-                     ? g_strdup_printf("the compiler's process ended: %s", err.message)
-                     : g_strdup_printf("compiling took over %g s; AKO_COMPILE_TIMEOUT sets the limit",
-                                       compiler->timeout_s);
+    build->log =
+        outcome == CHILD_DIED
+            ? g_strdup_printf("the compiler's process ended: %s", err.message)
+            : g_strdup_printf("compiling took over %g s; AKO_COMPILE_TIMEOUT sets the limit",
+                              compiler->timeout_s);
 }
 
 static void run_build(void *item, void *pool_data)
@@ -188,7 +189,8 @@ struct compiler *compiler_open(const struct device_info *target, ako_error *err)
         return NULL;
     }
     json_object_seed(0);
-    compiler->threads = g_thread_pool_new(run_build, compiler, compiler->process_count, false, NULL);
+    compiler->threads =
+        g_thread_pool_new(run_build, compiler, compiler->process_count, false, NULL);
     return compiler;
 }
 
@@ -232,11 +234,10 @@ static char *store_key(const struct compiler *compiler, const struct variant *va
 static json_t *make_job(const struct compiler *compiler, const struct variant *variant,
                         const char *key, const char *source)
 {
-    return json_pack("{ss si sb so so so so}", "key", key, "sm", compiler->sm, "emulated",
-                     compiler->emulated, "source", job_pack_bytes(source), "kernels",
-                     source_kernels(variant), "include_folders",
-                     job_pack_list(variant->include_folders), "flags",
-                     job_pack_list(variant->flags));
+    return json_pack(
+        "{ss si sb so so so so}", "key", key, "sm", compiler->sm, "emulated", compiler->emulated,
+        "source", job_pack_bytes(source), "kernels", source_kernels(variant), "include_folders",
+        job_pack_list(variant->include_folders), "flags", job_pack_list(variant->flags));
 }
 
 struct build *compiler_submit(struct compiler *compiler, const struct variant *variant,

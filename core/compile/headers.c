@@ -1,5 +1,6 @@
 #include "compile/headers.h"
 #include "base/embed.h"
+#include <stdbool.h>
 
 EMBED(dtype_header, "core/base/dtype.h");
 EMBED(basics_header, "core/compile/device/basics.cuh");

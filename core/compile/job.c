@@ -1,4 +1,5 @@
 #include "compile/job.h"
+#include <stdbool.h>
 
 json_t *job_pack_bytes(const char *bytes)
 {

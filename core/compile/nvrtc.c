@@ -39,8 +39,8 @@ static char *find_in(const char *folder, const char *pattern)
         g_string_append_printf(full, "%s%c", strchr("\\*?[{", *c) ? "\\" : "", *c);
     g_string_append_printf(full, "/%s", pattern);
     glob_t found = {0};
-    char *path = glob(full->str, GLOB_BRACE, NULL, &found) == 0 ? realpath(found.gl_pathv[0], NULL)
-                                                                : NULL;
+    char *path =
+        glob(full->str, GLOB_BRACE, NULL, &found) == 0 ? realpath(found.gl_pathv[0], NULL) : NULL;
     globfree(&found);
     return path;
 }
@@ -97,8 +97,8 @@ static bool resolve_functions(void *library)
 
 static bool find_headers(const char *library_folder)
 {
-    g_autofree char *header = find_in(
-        library_folder, "{..,../..,../../cuda_runtime,../targets/*}/include/cuda_fp16.h");
+    g_autofree char *header =
+        find_in(library_folder, "{..,../..,../../cuda_runtime,../targets/*}/include/cuda_fp16.h");
     if (!header)
         return fail(&load_error, AKO_UNAVAILABLE,
                     "%s has no CUDA headers beside it; set CUDA_HOME to a whole toolkit, or run "
@@ -148,7 +148,12 @@ static bool knows_architecture(int sm)
 
 bool nvrtc_check_target(int sm, const char *driver, ako_error *err)
 {
-    (void)driver;
+    long driver_major = strtol(driver, NULL, 10);
+    if (driver_major && driver_major < toolkit.major)
+        return fail(err, AKO_UNAVAILABLE,
+                    "NVRTC %d.%d (%s) is newer than the driver, which runs code from CUDA %s and "
+                    "before; update the driver, or set CUDA_HOME to a CUDA %ld toolkit",
+                    toolkit.major, toolkit.minor, toolkit.library, driver, driver_major);
     return knows_architecture(sm) ||
            fail(err, AKO_UNAVAILABLE,
                 "NVRTC %d.%d (%s) cannot compile for sm_%d; set CUDA_HOME to a toolkit that can",
@@ -248,15 +253,14 @@ static struct unit_result attempt(const struct unit *unit, bool lean)
     g_autoptr(GPtrArray) names = make_names(unit->kernels);
     nvrtcProgram program = NULL;
     /* The name is fixed because it goes into the symbols of anonymous namespaces. */
-    nvrtcResult status = nvrtc.CreateProgram(&program, unit->source, "/ako/unit.cu",
-                                             (int)headers->names->len,
-                                             (const char *const *)headers->texts->pdata,
-                                             (const char *const *)headers->names->pdata);
+    nvrtcResult status = nvrtc.CreateProgram(
+        &program, unit->source, "/ako/unit.cu", (int)headers->names->len,
+        (const char *const *)headers->texts->pdata, (const char *const *)headers->names->pdata);
     for (unsigned i = 0; status == NVRTC_SUCCESS && i < names->len; i++)
         status = nvrtc.AddNameExpression(program, names->pdata[i]);
     if (status == NVRTC_SUCCESS)
-        status = nvrtc.CompileProgram(program, (int)options->len,
-                                      (const char *const *)options->pdata);
+        status =
+            nvrtc.CompileProgram(program, (int)options->len, (const char *const *)options->pdata);
     struct unit_result result =
         status == NVRTC_SUCCESS ? take_binary(program, names) : take_log(program, status);
     nvrtc.DestroyProgram(&program);

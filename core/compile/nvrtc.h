@@ -13,7 +13,8 @@ struct toolkit {
 
 /* Loads NVRTC once. The toolkit lasts as long as the process. */
 const struct toolkit *nvrtc_load(ako_error *err);
-/* Whether it can make code that a card of compute capability `sm` runs under `driver`. */
+/* Whether it can make code that a card of compute capability `sm` runs under a driver for CUDA
+ * `driver`, such as "13.0", or "" for any. */
 bool nvrtc_check_target(int sm, const char *driver, ako_error *err);
 
 /* Source and how to compile it. The arrays end with NULL. */

@@ -2,7 +2,7 @@
 #include "base/embed.h"
 #include <inttypes.h>
 
-EMBED(kinds_source, "core/compile/device/kinds.cuh");
+EMBED(prelude_source, "core/compile/device/prelude.cuh");
 
 static const struct {
     enum dtype dtype;
@@ -77,10 +77,12 @@ static void add_params(GString *text, const json_t *params)
 {
     const char *name;
     json_t *value;
-    json_object_foreach ((json_t *)params, name, value) {
-        g_autofree char *literal = json_is_string(value)    ? g_strdup(json_string_value(value))
-                                   : json_is_integer(value) ? integer_literal(json_integer_value(value))
-                                                            : json_dumps(value, JSON_ENCODE_ANY);
+    json_object_foreach((json_t *)params, name, value)
+    {
+        g_autofree char *literal = json_is_string(value) ? g_strdup(json_string_value(value))
+                                   : json_is_integer(value)
+                                       ? integer_literal(json_integer_value(value))
+                                       : json_dumps(value, JSON_ENCODE_ANY);
         add_macro(text, name, literal);
     }
 }
@@ -114,7 +116,7 @@ char *source_assemble(const struct variant *variant, const char *path, const jso
 {
     GString *text = g_string_new(NULL);
     add_type_headers(text, variant->source, signature);
-    g_string_append(text, kinds_source);
+    g_string_append(text, prelude_source);
     if (!variant->is_inline)
         add_names(text, params, signature, call, false);
     add_line_mark(text, path);

@@ -65,7 +65,8 @@ bool store_write(const char *name, const void *bytes, size_t size, ako_error *er
     g_autofree char *folder = g_path_get_dirname(path);
     g_autoptr(GError) error = NULL;
     /* No fsync for a new file: what a power cut damages is found and rebuilt. */
-    GFileSetContentsFlags flags = G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING;
+    GFileSetContentsFlags flags =
+        G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING;
     if (g_mkdir_with_parents(folder, 0777) == 0 &&
         g_file_set_contents_full(path, bytes, (gssize)size, flags, 0666, &error))
         return true;

@@ -1,10 +1,10 @@
 // Stands in for <math.h> and <float.h>. NVRTC has the functions built in, but not the constants.
 #ifndef AKO_REALS
 #define AKO_REALS
-#define INFINITY (__builtin_huge_valf())
-#define HUGE_VALF (__builtin_huge_valf())
-#define HUGE_VAL (__builtin_huge_val())
-#define NAN (__builtin_nanf(""))
+#define INFINITY (1.0f / 0.0f)
+#define HUGE_VALF (1.0f / 0.0f)
+#define HUGE_VAL (1.0 / 0.0)
+#define NAN (0.0f / 0.0f)
 
 #define FLT_RADIX 2
 #define FLT_MANT_DIG 24

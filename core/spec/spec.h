@@ -2,6 +2,8 @@
 #pragma once
 #include "spec/variant.h"
 
+enum { MAX_STATEMENTS = 40, MAX_SHAPES = 10000 };
+
 /* One statement of the reference: `name(i < extent, ...) = expression;`. */
 struct statement {
     char *name;
@@ -27,12 +29,17 @@ struct spec {
     /* Of the axes, tensors, scalars, requirements and reference, apart from spelling, spacing and
      * comments; not of the summary, dtypes, shapes or variants. */
     char meaning[17];
+    json_t *names; /* what a variant may not name again: {"rows": "an axis"} */
 };
 
 /* `op` is a shipped op's name or a spec's path. If `variant_paths` (NULL-terminated, or NULL) names
  * any, they replace the spec's variants. Returns a spec that the caller owns, or NULL with err set. */
 struct spec *spec_load(const char *op, const char *const *variant_paths, ako_error *err);
 void spec_free(struct spec *spec);
+typedef struct spec spec_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(spec_t, spec_free)
+/* The signature at the op's first dtype, for what does not depend on T. */
+const struct signature *spec_signature(const struct spec *spec);
 /* The shipped ops' names, sorted. */
 GPtrArray *spec_list_shipped(void);
 

@@ -3,6 +3,9 @@
 #include "plan/call.h"
 #include <glib.h>
 
+#define MAX_CANDIDATES INT64_C(1000000000000) /* of one variant */
+enum { MAX_SOURCE_MIB = 16, MAX_HEADERS = 10000 };
+
 struct spec;
 
 struct variant {
@@ -22,3 +25,7 @@ struct variant {
 /* Returns a variant that the caller owns, or NULL with err set. */
 struct variant *variant_load(const struct spec *spec, const char *path, ako_error *err);
 void variant_free(struct variant *variant);
+typedef struct variant variant_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(variant_t, variant_free)
+/* The product of its params' lengths. */
+int64_t variant_candidate_count(const struct variant *variant);

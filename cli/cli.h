@@ -7,6 +7,7 @@
 /* Each takes the arguments from its own name on, and returns the exit status. */
 int command_tune(int argc, char **argv);
 int command_check(int argc, char **argv);
+int command_list(int argc, char **argv);
 int command_internal_compile(int argc, char **argv);
 
 /* Prints the error, and returns the exit status for it. */

@@ -11,9 +11,10 @@ static json_t *describe(const struct spec *spec)
     for (guint i = 0; i < spec->variants->len; i++) {
         const struct variant *variant = spec->variants->pdata[i];
         json_array_append_new(
-            variants, json_pack("{ss sO sI sO* ss}", "name", variant->name, "params", variant->params,
-                                "candidates", (json_int_t)variant_candidate_count(variant), "where",
-                                json_object_get(variant->launch, "where"), "hash", variant->hash));
+            variants,
+            json_pack("{ss sO sI sO* ss}", "name", variant->name, "params", variant->params,
+                      "candidates", (json_int_t)variant_candidate_count(variant), "where",
+                      json_object_get(variant->launch, "where"), "hash", variant->hash));
     }
     json_t *op = json_pack("{ss ss ss so}", "op", spec->op, "summary", spec->summary, "meaning",
                            spec->meaning, "dtypes", dtypes);
@@ -42,7 +43,8 @@ static char *join(const json_t *array, const char *separator)
     GString *text = g_string_new(NULL);
     const json_t *item;
     size_t i;
-    json_array_foreach (array, i, item) {
+    json_array_foreach(array, i, item)
+    {
         g_string_append(text, i ? separator : "");
         if (json_is_string(item))
             g_string_append(text, json_string_value(item));
@@ -75,7 +77,7 @@ static void print_briefly(const struct spec *spec)
     print_heading(spec);
     for (guint i = 0; i < spec->variants->len; i++)
         print_item("variants", i, "%s", ((struct variant *)spec->variants->pdata[i])->name);
-    json_object_foreach (spec->shape_sets, name, set)
+    json_object_foreach(spec->shape_sets, name, set)
         print_item("shapes", count++, "%s (%zu)", name, json_array_size(set));
     putchar('\n');
 }
@@ -107,7 +109,8 @@ static void print_variant(const struct variant *variant)
     int64_t count = variant_candidate_count(variant);
     print_item("variant", 0, "%s: %lld candidate%s", variant->name, (long long)count,
                count == 1 ? "" : "s");
-    json_object_foreach (variant->params, name, values) {
+    json_object_foreach(variant->params, name, values)
+    {
         g_autofree char *text = join(values, ", ");
         print_item("", 0, "  %s: %s", name, text);
     }
@@ -124,9 +127,11 @@ static void print_fully(const struct spec *spec)
     print_operands(spec_signature(spec));
     for (i = 0; i < spec->variants->len; i++)
         print_variant(spec->variants->pdata[i]);
-    json_object_foreach (spec->shape_sets, name, set) {
+    json_object_foreach(spec->shape_sets, name, set)
+    {
         print_item("shapes", 0, "%s", name);
-        json_array_foreach (set, i, shape) {
+        json_array_foreach(set, i, shape)
+        {
             g_autofree char *text = spec_shape_text(shape);
             print_item("", 0, "  %s", text);
         }

@@ -8,6 +8,7 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *summary; /* NULL for those that only ako itself starts */
 } commands[] = {
+    {"list", command_list, "Show the shipped ops, or one op in full"},
     {"internal-compile", command_internal_compile, NULL},
     {NULL, NULL, NULL},
 };

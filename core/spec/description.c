@@ -9,12 +9,13 @@ enum { MAX_CONDITIONS = 32, MAX_FOLDERS = 32 };
 
 struct description {
     struct variant *variant;
-    json_t *names; /* all that are taken */
-    json_t *scope; /* of expressions; also holds the names that only `args` takes */
+    json_t *names;      /* all that are taken */
+    json_t *scope;      /* of expressions; also holds the names that only `args` takes */
     json_t *whole_args; /* tensors, scalars and scratch buffers */
 };
 
-static bool read_params(const struct description *description, const struct node *map, ako_error *err)
+static bool read_params(const struct description *description, const struct node *map,
+                        ako_error *err)
 {
     int64_t candidates = 1;
     if (!check_section(map, 0, MAX_PARAMS, "params", err))
@@ -31,14 +32,14 @@ static bool read_params(const struct description *description, const struct node
                            "the params give more than the limit of 10^12 candidates; list fewer");
         size_t k;
         json_object_set_new(description->scope, name, json_true());
-        json_array_foreach (values, k, value)
-            if (json_is_string(value))
-                json_object_set_new(description->scope, name, json_string("a param with words"));
+        json_array_foreach(values, k, value) if (json_is_string(value))
+            json_object_set_new(description->scope, name, json_string("a param with words"));
     }
     return true;
 }
 
-static bool read_where(const struct description *description, const struct node *node, ako_error *err)
+static bool read_where(const struct description *description, const struct node *node,
+                       ako_error *err)
 {
     json_auto_t *holder = json_object();
     if (!read_expressions(node, description->scope, MAX_CONDITIONS, holder, "where", err))
@@ -46,7 +47,7 @@ static bool read_where(const struct description *description, const struct node 
     json_t *conditions = json_object_get(holder, "where"), *condition;
     g_autoptr(GString) text = g_string_new(NULL);
     size_t i;
-    json_array_foreach (conditions, i, condition)
+    json_array_foreach(conditions, i, condition)
         g_string_append_printf(text, json_array_size(conditions) > 1 ? "%s(%s)" : "%s%s",
                                i ? " && " : "", json_string_value(condition));
     if (text->len == 0)
@@ -76,7 +77,8 @@ static bool read_buffer(const struct description *description, const struct node
            read_flag(node, "zeroed", buffer, err);
 }
 
-static bool read_scratch(const struct description *description, const struct node *node, ako_error *err)
+static bool read_scratch(const struct description *description, const struct node *node,
+                         ako_error *err)
 {
     if (!node)
         return true;
@@ -139,7 +141,8 @@ static bool read_step(const struct description *description, const struct node *
     }
     return (!kernel || read_kernel(kernel, step, err)) &&
            (!shared || read_expression(shared, description->scope, step, "shared", err)) &&
-           (!args || read_args(description, args, step, err)) && read_flag(map, "chains", step, err);
+           (!args || read_args(description, args, step, err)) &&
+           read_flag(map, "chains", step, err);
 }
 
 static bool check_step(const struct node *map, const json_t *step, ako_error *err)
@@ -152,7 +155,8 @@ static bool check_step(const struct node *map, const json_t *step, ako_error *er
     return true;
 }
 
-static bool read_steps(const struct description *description, const struct node *map, ako_error *err)
+static bool read_steps(const struct description *description, const struct node *map,
+                       ako_error *err)
 {
     const struct node *launches = node_get(map, "launches");
     json_t *steps = add_array(description->variant->launch, "steps");
@@ -205,7 +209,8 @@ static bool read_flags(const struct node *node, GPtrArray *flags, ako_error *err
         if (strstr(text, " -"))
             return fail_at(err, item, "list the flags one by one: [-DN=4, --use_fast_math]");
         if (g_regex_match_simple("^(-I|--?include|--pre-include|-isystem)", text, 0, 0))
-            return fail_at(err, item, "list folders under 'include', and #include files in the source");
+            return fail_at(err, item,
+                           "list folders under 'include', and #include files in the source");
         g_ptr_array_add(flags, g_strdup(text));
     }
     return true;
@@ -224,7 +229,8 @@ bool read_description(const struct spec *spec, const struct node *map, struct va
     for (int i = 0; i < signature->scalar_count; i++)
         add_whole_arg(&description, signature->scalars[i].name, "a scalar");
     return node_check_map(
-               map, variant->is_inline ? WORDS("name", "source", HEADER_KEYS) : WORDS(HEADER_KEYS), err) &&
+               map, variant->is_inline ? WORDS("name", "source", HEADER_KEYS) : WORDS(HEADER_KEYS),
+               err) &&
            read_params(&description, node_get(map, "params"), err) &&
            read_where(&description, node_get(map, "where"), err) &&
            read_scratch(&description, node_get(map, "scratch"), err) &&

@@ -41,10 +41,10 @@ static bool next_event(struct builder *builder, ako_error *err)
         place.line += text_line(builder->text, builder->text + parser->problem_offset) - 1;
         return fail_at(err, &place, "bad YAML: %s", parser->problem);
     }
-    g_autofree char *context =
-        parser->context ? g_strdup_printf(" %s from line %d", parser->context,
-                                          place_of(builder, parser->context_mark).line)
-                        : g_strdup("");
+    g_autofree char *context = parser->context
+                                   ? g_strdup_printf(" %s from line %d", parser->context,
+                                                     place_of(builder, parser->context_mark).line)
+                                   : g_strdup("");
     return fail_at(err, &place, "bad YAML: %s%s; indent with spaces, close brackets, and " QUOTING,
                    parser->problem, context);
 }
@@ -194,8 +194,8 @@ static bool read_text(struct builder *builder, struct node *node, ako_error *err
     return add_weight(builder, event->data.scalar.length, node, err);
 }
 
-static bool read_alias(struct builder *builder, const struct node *place, const struct node **result,
-                       ako_error *err)
+static bool read_alias(struct builder *builder, const struct node *place,
+                       const struct node **result, ako_error *err)
 {
     const char *name = (const char *)builder->event.data.alias.anchor;
     *result = g_hash_table_lookup(builder->anchors, name);
@@ -205,7 +205,8 @@ static bool read_alias(struct builder *builder, const struct node *place, const 
 }
 
 /* Reads the node that starts with the current event. */
-static bool read_node(struct builder *builder, int depth, const struct node **result, ako_error *err)
+static bool read_node(struct builder *builder, int depth, const struct node **result,
+                      ako_error *err)
 {
     const yaml_event_t *event = &builder->event;
     struct node *node = new_node(builder, place_of(builder, event->start_mark));

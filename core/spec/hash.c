@@ -93,7 +93,8 @@ static bool add_headers(GChecksum *checksum, const struct variant *variant, ako_
 bool variant_hash(struct variant *variant, ako_error *err)
 {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    json_auto_t *description = json_pack("[bOO]", variant->is_inline, variant->params, variant->launch);
+    json_auto_t *description =
+        json_pack("[bOO]", variant->is_inline, variant->params, variant->launch);
     for (guint i = 0; i < variant->flags->len; i++)
         json_array_append_new(description, json_string(variant->flags->pdata[i]));
     g_autofree char *text = json_dumps(description, JSON_SORT_KEYS);

@@ -42,8 +42,8 @@ static bool read_axis(const struct node *key, const struct node *node, json_t *n
     return max >= 1 || fail_at(err, max_node, "'max' must be at least 1");
 }
 
-static bool read_option(const struct node *key, const struct node *node, json_t *names, json_t *axis,
-                        ako_error *err)
+static bool read_option(const struct node *key, const struct node *node, json_t *names,
+                        json_t *axis, ako_error *err)
 {
     json_object_set_new(axis, "kind", json_string("option"));
     json_t *choices = add_array(axis, "choices");
@@ -132,7 +132,8 @@ static bool read_scalar(const struct node *node, json_t *scalar, ako_error *err)
     if (node->kind == NODE_MAP && !node_check_map(node, WORDS("type", "default", "range"), err))
         return false;
     if (!range && !value)
-        return fail_at(err, node, "a scalar needs a default or a range: {default: 1, range: [0, 2]}");
+        return fail_at(err, node,
+                       "a scalar needs a default or a range: {default: 1, range: [0, 2]}");
     if (type && !read_dtype(type, &dtype, err))
         return false;
     if (dtype != DTYPE_FP32 && dtype != DTYPE_INT32 && dtype != DTYPE_INT64)

@@ -19,7 +19,8 @@ bool node_need(const struct node *map, const char *key, const char *example,
                const struct node **value, ako_error *err)
 {
     *value = node_get(map, key);
-    return *value || fail_at(err, map, "'%s' is missing; add it, as in '%s: %s'", key, key, example);
+    return *value ||
+           fail_at(err, map, "'%s' is missing; add it, as in '%s: %s'", key, key, example);
 }
 
 bool node_check_map(const struct node *node, const char *const *keys, ako_error *err)
@@ -30,7 +31,8 @@ bool node_check_map(const struct node *node, const char *const *keys, ako_error 
         return fail_at(err, node, "expected 'key: value' pairs, not '%.64s'", node->text);
     for (int i = 0; keys && i < node->count; i++)
         if (!g_strv_contains(keys, node->keys[i]->text))
-            return fail_unknown(err, "key", node->keys[i]->text, keys) || fail_in(err, node->keys[i]);
+            return fail_unknown(err, "key", node->keys[i]->text, keys) ||
+                   fail_in(err, node->keys[i]);
     return true;
 }
 

@@ -2,7 +2,7 @@
 #include "spec/reader.h"
 
 enum {
-    MAX_TRIALS = 200000,  /* shapes tried for one flag or one spec */
+    MAX_TRIALS = 200000, /* shapes tried for one flag or one spec */
     MAX_SHAPE_KEYS = MAX_AXES + MAX_TENSORS * (MAX_RANK + 2),
 };
 
@@ -28,7 +28,8 @@ char *spec_shape_text(const json_t *shape)
     GString *text = g_string_new(NULL);
     const char *key;
     json_t *value;
-    json_object_foreach ((json_t *)shape, key, value) {
+    json_object_foreach((json_t *)shape, key, value)
+    {
         const char *comma = text->len ? "," : "";
         if (json_is_string(value))
             g_string_append_printf(text, "%s%s=%s", comma, key, json_string_value(value));
@@ -149,7 +150,8 @@ static bool expand(struct expansion *expansion, void *pair, ako_error *err)
     void *next = json_object_iter_next(expansion->values, pair);
     json_t *value;
     size_t i;
-    json_array_foreach (json_object_iter_value(pair), i, value) {
+    json_array_foreach(json_object_iter_value(pair), i, value)
+    {
         json_object_set(expansion->shape, key, value);
         if (!(json_is_array(value) ? expand_range(expansion, key, value, next, err)
                                    : expand(expansion, next, err)))
@@ -274,10 +276,8 @@ static void append_shapes(json_t *shapes, const json_t *more)
     json_auto_t *seen = json_object();
     json_t *shape;
     size_t i;
-    json_array_foreach (shapes, i, shape)
-        add_new(NULL, seen, shape);
-    json_array_foreach (more, i, shape)
-        add_new(shapes, seen, shape);
+    json_array_foreach(shapes, i, shape) add_new(NULL, seen, shape);
+    json_array_foreach(more, i, shape) add_new(shapes, seen, shape);
 }
 
 bool spec_parse_shape(const struct spec *spec, const char *text, json_t *shapes, ako_error *err)
@@ -302,8 +302,8 @@ bool spec_shape_set(const struct spec *spec, const char *name, json_t *shapes, a
     }
     g_autofree const char **names = names_of(spec->shape_sets);
     if (!*names)
-        return fail(err, AKO_BAD_INPUT, "%s has no 'shapes'; add some, or pass --shape AXIS=SIZE,...",
-                    spec->path);
+        return fail(err, AKO_BAD_INPUT,
+                    "%s has no 'shapes'; add some, or pass --shape AXIS=SIZE,...", spec->path);
     return fail_unknown(err, "shape set", name, names) || fail_within(err, "%s: ", spec->path);
 }
 

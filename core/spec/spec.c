@@ -103,9 +103,9 @@ static struct signature *signature_at(const char *op, enum dtype dtype, const js
     json_t *tensor;
     size_t i;
     json_object_update_new(json, json_deep_copy(interface));
-    json_array_foreach (json_object_get(json, "tensors"), i, tensor)
-        if (!json_object_get(tensor, "dtype"))
-            json_object_set(tensor, "dtype", json_object_get(json, "dtype"));
+    json_array_foreach(json_object_get(json, "tensors"), i,
+                       tensor) if (!json_object_get(tensor, "dtype"))
+        json_object_set(tensor, "dtype", json_object_get(json, "dtype"));
     return signature_parse(json, err);
 }
 
@@ -175,7 +175,8 @@ static bool add_variant(struct spec *spec, struct variant *taken, ako_error *err
         if (order < 0)
             break;
         if (order == 0)
-            return (is_same_file(variant->path, other->path) && g_str_equal(variant->hash, other->hash)) ||
+            return (is_same_file(variant->path, other->path) &&
+                    g_str_equal(variant->hash, other->hash)) ||
                    fail(err, AKO_BAD_INPUT, "two variants are named '%s' (%s and %s); rename one",
                         variant->name, other->path, variant->path);
     }
@@ -246,7 +247,8 @@ static bool read_spec(struct spec *spec, const struct node *root, ako_error *err
     json_auto_t *interface = json_object();
     if (!node_check_map(root,
                         WORDS("op", "summary", "dtypes", "axes", "options", "requires", "inputs",
-                              "scalars", "outputs", "reference", "independent", "shapes", "variants"),
+                              "scalars", "outputs", "reference", "independent", "shapes",
+                              "variants"),
                         err) ||
         !read_title(spec, root, err) || !read_interface(root, spec->names, interface, err) ||
         !read_signatures(spec, root, interface, err) ||

@@ -78,7 +78,8 @@ static char *take_name(const char **cursor)
 }
 
 /* Moves to the first of `stops` outside brackets, or to the end of the text. */
-static bool seek(const struct parser *parser, const char **cursor, const char *stops, ako_error *err)
+static bool seek(const struct parser *parser, const char **cursor, const char *stops,
+                 ako_error *err)
 {
     const char *opener = NULL, *c = *cursor;
     for (int depth = 0; *c && (depth || !strchr(stops, *c)); c++) {
@@ -93,8 +94,8 @@ static bool seek(const struct parser *parser, const char **cursor, const char *s
     return !opener || fail_here(parser, opener, err, "a '%c' here is never closed", *opener);
 }
 
-static bool read_index(const struct parser *parser, const char **cursor, struct statement *statement,
-                       ako_error *err)
+static bool read_index(const struct parser *parser, const char **cursor,
+                       struct statement *statement, ako_error *err)
 {
     const char *start = skip_space(*cursor);
     int place = statement->rank++;
@@ -125,9 +126,10 @@ static bool read_left_side(const struct parser *parser, const char **cursor,
         *cursor = skip_space(*cursor + 1);
         while (**cursor != ')') {
             if (statement->rank > 0 && *(*cursor)++ != ',')
-                return fail_here(parser, *cursor - 1, err,
-                                 "expected ',' or ')'; an index is a name, as in y(r, c), or has an "
-                                 "extent, as in mean(r < rows)");
+                return fail_here(
+                    parser, *cursor - 1, err,
+                    "expected ',' or ')'; an index is a name, as in y(r, c), or has an "
+                    "extent, as in mean(r < rows)");
             if (!read_index(parser, cursor, statement, err))
                 return false;
         }
@@ -155,7 +157,8 @@ static bool bind_output(const struct tensor *tensor, struct statement *statement
         g_autofree char *ours = text_canonical(given ? given : extent);
         g_autofree char *theirs = text_canonical(extent);
         if (!g_str_equal(ours, theirs))
-            return fail(err, AKO_BAD_INPUT, "'%s' runs to '%s' in the shape of '%s'; leave out '< %s'",
+            return fail(err, AKO_BAD_INPUT,
+                        "'%s' runs to '%s' in the shape of '%s'; leave out '< %s'",
                         statement->indices[i], extent, tensor->name, given);
         statement->extents[i] = g_strdup(extent);
     }
@@ -201,7 +204,8 @@ static bool read_statement(const struct parser *parser, const char **cursor, ako
 {
     const char *start = *cursor;
     if (parser->spec->statements->len == MAX_STATEMENTS)
-        return fail_here(parser, start, err, "too many statements; the limit is %d", MAX_STATEMENTS);
+        return fail_here(parser, start, err, "too many statements; the limit is %d",
+                         MAX_STATEMENTS);
     struct statement *statement = g_new0(struct statement, 1);
     g_ptr_array_add(parser->spec->statements, statement);
     if (!read_left_side(parser, cursor, statement, err))
@@ -261,9 +265,10 @@ static bool check_reads(const struct parser *parser, guint place, ako_error *err
         else if (!text_is_identifier(*token) || json_object_get(passed, *token))
             continue;
         else if (writer && json_integer_value(writer) >= place)
-            ok = fail(err, AKO_BAD_INPUT, "'%s' is read before it is written; %s", *token,
-                      json_integer_value(writer) > place ? "reorder the statements"
-                                                         : "a statement cannot read its own result");
+            ok =
+                fail(err, AKO_BAD_INPUT, "'%s' is read before it is written; %s", *token,
+                     json_integer_value(writer) > place ? "reorder the statements"
+                                                        : "a statement cannot read its own result");
         else if (!has_locals && !json_object_get(parser->names, *token) && spellings_left-- > 0)
             ok = check_spelling(*token, declared, err);
         if (!ok)
@@ -281,7 +286,8 @@ static bool check_statements(const struct parser *parser, ako_error *err)
     for (int i = 0; i < signature->tensor_count; i++) {
         const struct tensor *tensor = &signature->tensors[i];
         if (tensor->is_output && !json_object_get(parser->writers, tensor->name))
-            return fail_at(err, parser->node, "no statement writes the output '%s'; add '%s(...) = ...;'",
+            return fail_at(err, parser->node,
+                           "no statement writes the output '%s'; add '%s(...) = ...;'",
                            tensor->name, tensor->name);
     }
     return true;
@@ -290,7 +296,8 @@ static bool check_statements(const struct parser *parser, ako_error *err)
 bool read_statements(struct spec *spec, const struct node *node, ako_error *err)
 {
     if (node->kind != NODE_TEXT)
-        return fail_at(err, node, "the reference is text: write 'reference: |' and indent it below");
+        return fail_at(err, node,
+                       "the reference is text: write 'reference: |' and indent it below");
     g_autofree char *text = g_strdup(node->text);
     json_auto_t *names = json_copy(spec->names);
     json_auto_t *scope = scope_of_axes(json_object_get(spec_signature(spec)->json, "axes"));

@@ -93,7 +93,8 @@ bool text_real(const char *text, double *value, ako_error *err)
     char *end;
     *value = g_ascii_strtod(digits->str, &end) + 0.0; /* the sum turns -0 into 0 */
     if (end == digits->str || *end || errno == ERANGE || !isfinite(*value))
-        return fail(err, AKO_BAD_INPUT, "'%.64s' is not a finite number, such as 0.5 or 1e-6", text);
+        return fail(err, AKO_BAD_INPUT, "'%.64s' is not a finite number, such as 0.5 or 1e-6",
+                    text);
     return true;
 }
 
@@ -144,7 +145,8 @@ int text_distance(const char *a, const char *b)
             if (i && j)
                 best = MIN(cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]),
                            MIN(cost[i - 1][j], cost[i][j - 1]) + 1);
-            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1]))
+            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
+                same_letter(a[i - 2], b[j - 1]))
                 best = MIN(best, cost[i - 2][j - 2] + 1);
             cost[i][j] = best;
         }

@@ -30,16 +30,16 @@ json_t *scope_of_axes(const json_t *axes)
 {
     json_t *scope = json_object(), *axis, *choice;
     size_t i, k;
-    json_array_foreach (axes, i, axis) {
+    json_array_foreach(axes, i, axis)
+    {
         const char *name = json_string_value(json_object_get(axis, "name"));
         const char *kind = json_string_value(json_object_get(axis, "kind"));
         g_autofree char *upper = g_ascii_strup(name, -1);
         scope_add(scope, "%s", name);
         if (g_str_equal(kind, "fixed") || g_str_equal(kind, "option"))
             scope_add(scope, "%s", upper);
-        json_array_foreach (json_object_get(axis, "choices"), k, choice)
-            if (json_is_string(choice))
-                scope_add(scope, "%s", json_string_value(choice));
+        json_array_foreach(json_object_get(axis, "choices"), k, choice) if (json_is_string(choice))
+            scope_add(scope, "%s", json_string_value(choice));
     }
     return scope;
 }
@@ -169,5 +169,5 @@ bool check_section(const struct node *map, int used, int limit, const char *what
         return true;
     return node_check_map(map, NULL, err) &&
            (used + map->count <= limit ||
- fail_at(err, map->keys[limit - used], "too many %s; the limit is %d", what, limit));
+            fail_at(err, map->keys[limit - used], "too many %s; the limit is %d", what, limit));
 }

@@ -21,8 +21,7 @@ int64_t variant_candidate_count(const struct variant *variant)
     int64_t count = 1;
     const char *name;
     json_t *values;
-    json_object_foreach (variant->params, name, values)
-        count *= (int64_t)json_array_size(values);
+    json_object_foreach(variant->params, name, values) count *= (int64_t)json_array_size(values);
     return count;
 }
 
@@ -99,9 +98,10 @@ static struct document *parse_header(const char *source, const char *path, ako_e
     int line = start ? text_line(source, start) : 1;
     if (!end || end - start > MAX_DOCUMENT_MIB << 20) {
         error_set(err, AKO_BAD_INPUT, "%s:%d: %s", path, line,
-                  start ? "the '/* ako' comment must end, with '*/', within 1 MiB"
-                        : "no '/* ako' comment with grid, block and args; add one ('ako new' writes "
-                          "an example), or describe the file under the spec's 'variants'");
+                  start
+                      ? "the '/* ako' comment must end, with '*/', within 1 MiB"
+                      : "no '/* ako' comment with grid, block and args; add one ('ako new' writes "
+                        "an example), or describe the file under the spec's 'variants'");
         return NULL;
     }
     g_autofree char *text = g_strchomp(g_strndup(start, end - start));
@@ -115,7 +115,8 @@ struct variant *variant_load(const struct spec *spec, const char *path, ako_erro
     return header && describe(spec, header->root, variant, err) ? g_steal_pointer(&variant) : NULL;
 }
 
-struct variant *variant_load_inline(const struct spec *spec, const struct node *entry, ako_error *err)
+struct variant *variant_load_inline(const struct spec *spec, const struct node *entry,
+                                    ako_error *err)
 {
     const struct node *source;
     const char *name = NULL;

@@ -167,8 +167,7 @@ static bool identify(struct compiler *compiler, const struct device_info *target
                             ? host_compiler_version()
                             : g_strdup_printf("nvrtc %d.%d", toolkit->major, toolkit->minor);
     if (!compiler->version)
-        return fail(err, AKO_UNAVAILABLE,
-                    "the CPU device needs a C++ compiler; install g++, or set CXX to another");
+        return fail(err, AKO_UNAVAILABLE, "the CPU device needs a C++ compiler; install g++");
     compiler->identity = g_strdup_printf(
         "%d %s %" PRId64 " sm_%d %s %s", STORE_FORMAT, compiler->version, toolkit->library_bytes,
         compiler->sm, headers_get()->hash, target->emulated ? host_shim_hash() : "");

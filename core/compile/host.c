@@ -44,6 +44,7 @@ static const struct {
     {"include/cuda_runtime.h", ""},
     {"include/device_launch_parameters.h", ""},
     {"include/math_constants.h", ""},
+    {"include/mma.h", "#error the CPU device has no tensor cores\n"},
     {"include/vector_functions.h", ""},
     {"include/vector_types.h", ""},
 };
@@ -59,7 +60,7 @@ static const struct {
 #define CHECKED_FLAGS                                                                              \
     "-O1 -fexpensive-optimizations -fsanitize=thread,alignment "                                   \
     "--param=tsan-instrument-func-entry-exit=0 --param=tsan-distinguish-volatile=1"
-#define LINK_FLAGS "-shared -nostdlib -s -Wl,-z,defs,-z,noseparate-code,-Bsymbolic"
+#define LINK_FLAGS "-shared -nostdlib -s -Wl,-z,defs,-z,noseparate-code,--build-id=none,-Bsymbolic"
 
 static const char *processor_flags(void)
 {

@@ -29,6 +29,13 @@ inline unsigned umax(unsigned a, unsigned b) { return max(a, b); }
 inline long long llmin(long long a, long long b) { return min(a, b); }
 inline long long llmax(long long a, long long b) { return max(a, b); }
 
+/* Inline, because a call costs many times the comparison. */
+#define AKO_INLINE_LIBM extern "C" inline __attribute__((gnu_inline, always_inline))
+AKO_INLINE_LIBM float fminf(float a, float b) noexcept { return min(a, b); }
+AKO_INLINE_LIBM float fmaxf(float a, float b) noexcept { return max(a, b); }
+AKO_INLINE_LIBM double fmin(double a, double b) noexcept { return min(a, b); }
+AKO_INLINE_LIBM double fmax(double a, double b) noexcept { return max(a, b); }
+
 /* Newer C libraries declare these too. */
 extern "C" {
 inline double rsqrt(double x) noexcept { return 1 / sqrt(x); }
@@ -70,8 +77,13 @@ template <class I> inline I saturate(double x)
 inline float fast_exp(float x) { return exp2f(x * float(M_LOG2E)); }
 inline float fast_exp10(float x) { return exp2f(x * float(M_LN10 / M_LN2)); }
 inline float fast_pow(float x, float y) { return exp2f(y * log2f(x)); }
-inline float fast_sin(float x) { return sinpi(2.0 * (x * float(M_1_PI / 2))); }
-inline float fast_cos(float x) { return cospi(2.0 * (x * float(M_1_PI / 2))); }
+inline float reduced_angle(float x)
+{
+    float turns = unfused(x * float(M_1_PI / 2));
+    return (turns - rintf(turns)) * float(2 * M_PI);
+}
+inline float fast_sin(float x) { return sinf(reduced_angle(x)); }
+inline float fast_cos(float x) { return cosf(reduced_angle(x)); }
 inline void fast_sincos(float x, float *s, float *c) { *s = fast_sin(x), *c = fast_cos(x); }
 inline float fast_tanh(float x)
 {

@@ -132,10 +132,11 @@ template <class V> using if_number = std::enable_if_t<std::is_arithmetic_v<V> ||
     AKO_FUNCTION(H, H2, sqrt)                                                                      \
     AKO_FUNCTION(H, H2, rsqrt)                                                                     \
     AKO_FUNCTION(H, H2, exp)                                                                       \
-    AKO_FUNCTION(H, H2, exp2) AKO_FUNCTION(H, H2, exp10) AKO_FUNCTION(H, H2, log)                  \
-        AKO_FUNCTION(H, H2, log2) AKO_FUNCTION(H, H2, log10) AKO_FUNCTION(H, H2, sin)              \
-            AKO_FUNCTION(H, H2, cos) AKO_FUNCTION(H, H2, tanh) AKO_FUNCTION(H, H2, rint)           \
-                AKO_FUNCTION(H, H2, floor) AKO_FUNCTION(H, H2, ceil) AKO_FUNCTION(H, H2, trunc)    \
+    AKO_FUNCTION(H, H2, exp2)                                                                      \
+    AKO_FUNCTION(H, H2, exp10) AKO_FUNCTION(H, H2, log) AKO_FUNCTION(H, H2, log2)                  \
+        AKO_FUNCTION(H, H2, log10) AKO_FUNCTION(H, H2, sin) AKO_FUNCTION(H, H2, cos)               \
+            AKO_FUNCTION(H, H2, tanh) AKO_FUNCTION(H, H2, rint) AKO_FUNCTION(H, H2, floor)         \
+                AKO_FUNCTION(H, H2, ceil) AKO_FUNCTION(H, H2, trunc)                               \
                     AKO_BINARY(H, H2, __hmax, __hmax2, max(a, b))                                  \
                         AKO_BINARY(H, H2, __hmin, __hmin2, min(a, b))                              \
                             AKO_BINARY(H, H2, __hmax_nan, __hmax2_nan, a != a || a > b ? a : b)    \

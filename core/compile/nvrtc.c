@@ -55,7 +55,7 @@ static char *find_library(void)
     g_autofree char *shipped = paths_shipped(".");
     const char *places[][2] = {
         {g_getenv("CUDA_HOME"), IN_TOOLKIT},
-        {shipped, ".toolchain/" IN_PACKAGES},
+        {shipped, ".toolchain/cuda/" IN_TOOLKIT},
         {"/usr/local/cuda", IN_TOOLKIT},
         {shipped, "../../../" IN_PACKAGES}, /* ako itself in a Python package */
         {g_getenv("VIRTUAL_ENV"), IN_PYTHON_PREFIX},
@@ -185,6 +185,9 @@ static GPtrArray *make_options(const struct unit *unit, bool lean)
     /* NVRTC's own cache would initialise the driver in every process of the pool. */
     if (is_at_least(12, 9))
         g_ptr_array_add(options, g_strdup("--no-cache"));
+    /* Or internal symbols would differ from process to process. */
+    if (is_at_least(12, 9))
+        g_ptr_array_add(options, g_strdup("--frandom-seed=0"));
     if (unit->check_only && is_at_least(12, 9))
         g_ptr_array_add(options, g_strdup("--fdevice-syntax-only"));
     if (lean && is_at_least(12, 4))

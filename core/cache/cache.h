@@ -38,6 +38,9 @@ struct cache;
 /* Reads `path`, or $AKO_HOME/kernel_cache.json for NULL. A missing file is an empty cache; a damaged
  * or newer one is an error that says what to do. */
 struct cache *cache_open(const char *path, ako_error *err);
+/* For those who only read, to whom a named file that is missing is a mistake. */
+struct cache *cache_open_existing(const char *path, ako_error *err);
+/* Takes NULL. */
 void cache_free(struct cache *cache);
 /* Absolute. */
 const char *cache_path(const struct cache *cache);

@@ -18,6 +18,13 @@ double entry_number(const json_t *json, const char *path)
     return json_number_value(entry_get(json, path));
 }
 
+json_t *entry_list(json_t *lists, const char *name)
+{
+    if (!json_object_get(lists, name))
+        json_object_set_new(lists, name, json_array());
+    return json_object_get(lists, name);
+}
+
 const json_t *entry_winner(const json_t *entry)
 {
     return json_array_get(entry_get(entry, "candidates"), 0);

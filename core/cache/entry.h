@@ -8,6 +8,8 @@
 json_t *entry_get(const json_t *json, const char *path);
 const char *entry_text(const json_t *json, const char *path);
 double entry_number(const json_t *json, const char *path);
+/* The array `name` in the object `lists`, which is made if need be: for sorting things into groups. */
+json_t *entry_list(json_t *lists, const char *name);
 
 /* The winner's line among the candidates. */
 const json_t *entry_winner(const json_t *entry);

@@ -23,14 +23,12 @@ json_t *report_groups(const json_t *entries)
     json_array_foreach(entries, i, entry)
     {
         g_autofree char *name = words_group(entry);
-        if (!json_object_get(groups, name))
-            json_object_set_new(groups, name, json_array());
-        json_array_append(json_object_get(groups, name), entry);
+        json_array_append(entry_list(groups, name), entry);
     }
     return groups;
 }
 
-static table *winners_table(const json_t *entries)
+table *report_winners(const json_t *entries)
 {
     table *winners = table_new("shape|winner|>time|>GB/s|>of copy|>speed-up|>error");
     size_t i;
@@ -58,7 +56,7 @@ char *report_table(const json_t *entries)
     json_t *group;
     json_object_foreach(groups, name, group)
     {
-        g_autoptr(table) winners = winners_table(group);
+        g_autoptr(table) winners = report_winners(group);
         text_append_plain(out, name);
         g_string_append_c(out, '\n');
         table_append_text(winners, out, report_columns());
@@ -67,8 +65,7 @@ char *report_table(const json_t *entries)
     return g_string_free(g_string_append(out, out->len ? legend : ""), false);
 }
 
-/* For each variant and verdict, the first rejection and how many there were. */
-static json_t *count_rejections(const json_t *entries)
+json_t *report_rejections(const json_t *entries)
 {
     json_t *kinds = json_object(), *entry, *candidate;
     size_t i, j;
@@ -80,11 +77,8 @@ static json_t *count_rejections(const json_t *entries)
                 continue;
             g_autofree char *name = g_strdup_printf("%s: %s", entry_text(candidate, "variant"),
                                                     entry_text(candidate, "verdict"));
-            if (!json_object_get(kinds, name))
-                json_object_set_new(kinds, name,
-                                    json_pack("{s:O, s:O}", "entry", entry, "first", candidate));
-            json_t *kind = json_object_get(kinds, name);
-            json_object_set_new(kind, "count", json_real(entry_number(kind, "count") + 1));
+            json_array_append_new(entry_list(kinds, name),
+                                  json_pack("{s:O, s:O}", "entry", entry, "candidate", candidate));
         }
     }
     return kinds;
@@ -92,17 +86,18 @@ static json_t *count_rejections(const json_t *entries)
 
 static void append_rejections(GString *out, const json_t *entries)
 {
-    json_auto_t *kinds = count_rejections(entries);
+    json_auto_t *kinds = report_rejections(entries);
     const char *name;
     json_t *kind;
     json_object_foreach(kinds, name, kind)
     {
-        const json_t *entry = entry_get(kind, "entry"), *first = entry_get(kind, "first");
+        const json_t *entry = entry_get(json_array_get(kind, 0), "entry");
+        const json_t *first = entry_get(json_array_get(kind, 0), "candidate");
         g_autofree char *shape = words_shape(entry), *candidate = words_candidate(first);
         g_autofree char *reason = report_rejection(first);
         g_autofree char *line = g_strdup_printf(
-            "Rejected %s, %.0f in all. The first is %s at %s (ako explain %s):", name,
-            entry_number(kind, "count"), candidate, shape, entry_text(entry, "id"));
+            "Rejected %s, %zu in all. The first is %s at %s (ako explain %s):", name,
+            json_array_size(kind), candidate, shape, entry_text(entry, "id"));
         g_string_append_c(out, '\n');
         text_append_markdown(out, line);
         g_string_append(out, "\n\n");
@@ -119,7 +114,7 @@ char *report_markdown(const struct cache *cache)
     json_t *group;
     json_object_foreach(groups, name, group)
     {
-        g_autoptr(table) winners = winners_table(group);
+        g_autoptr(table) winners = report_winners(group);
         g_string_append(out, "\n## ");
         text_append_markdown(out, name);
         g_string_append(out, "\n\n");

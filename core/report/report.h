@@ -1,6 +1,7 @@
 /* Entries and results as text for people. Each result is the caller's to g_free. */
 #pragma once
 #include "cache/cache.h"
+#include "report/table.h"
 
 /* The table that ends a tune, for an array of entries. */
 char *report_table(const json_t *entries);
@@ -22,5 +23,11 @@ char *report_markdown(const struct cache *cache);
 char *report_path(const struct cache *cache, const char *extension);
 /* Entries by op, dtype, timing and device, in order of first appearance: {words_group: [entry]}. */
 json_t *report_groups(const json_t *entries);
+/* The rejected candidates: {"variant: verdict": [{"entry", "candidate"}]}. */
+json_t *report_rejections(const json_t *entries);
+/* One row for each entry. The caller owns it. */
+table *report_winners(const json_t *entries);
+/* One page with plots, which needs no other file and runs no script. */
+char *report_html(const json_t *entries);
 /* The width that tables should fit: the terminal's, or no limit if stdout is not one. */
 int report_columns(void);

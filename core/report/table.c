@@ -1,4 +1,5 @@
 #include "report/table.h"
+#include "report/markup.h"
 
 enum { MAX_COLUMNS = 16 };
 
@@ -85,6 +86,18 @@ void table_append_markdown(const table *self, GString *out)
             g_string_append(out, self->leans_right[column] ? "|--:" : "|---");
         g_string_append(out, "|\n");
     }
+}
+
+void table_append_html(const table *self, GString *out)
+{
+    markup_add(out, "table", "");
+    for (unsigned i = 0; i < self->cells->len; i++) {
+        if (i % self->width == 0)
+            markup_add(out, "row", "");
+        markup_add(out, i < self->width ? "heading" : "cell", "ss",
+                   self->leans_right[i % self->width] ? "right" : "left", self->cells->pdata[i]);
+    }
+    markup_add(out, "table-end", "");
 }
 
 void text_append_plain(GString *out, const char *text)

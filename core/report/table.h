@@ -18,6 +18,7 @@ bool table_is_empty(const table *self);
 /* A row that is wider than `columns` puts its first cell on a line of its own. */
 void table_append_text(const table *self, GString *out, int columns);
 void table_append_markdown(const table *self, GString *out);
+void table_append_html(const table *self, GString *out);
 
 /* Appends `text` so that it stays text: with no control characters but line breaks and tabs, or as
  * one line in which Markdown sees no markup. */

@@ -199,7 +199,8 @@ struct cache *cache_open_existing(const char *path, ako_error *err)
 {
     if (!path || g_file_test(path, G_FILE_TEST_EXISTS))
         return cache_open(path, err);
-    error_set(err, AKO_BAD_INPUT, "there is no cache at %s; 'ako tune --cache FILE' makes one", path);
+    error_set(err, AKO_BAD_INPUT, "there is no cache at %s; 'ako tune --cache FILE' makes one",
+              path);
     return NULL;
 }
 

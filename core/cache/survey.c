@@ -37,7 +37,8 @@ static const struct reading *read_spec(survey *self, const json_t *entry, const 
     g_auto(GStrv) paths = g_new0(char *, json_array_size(files) + 2);
     paths[0] = cache_spec_source(self->cache, entry);
     for (size_t i = 0; json_is_string(json_array_get(files, i)); i++)
-        paths[i + 1] = cache_absolute_path(self->cache, json_string_value(json_array_get(files, i)));
+        paths[i + 1] =
+            cache_absolute_path(self->cache, json_string_value(json_array_get(files, i)));
     g_autofree char *name = g_strjoinv("\n", paths);
     struct reading *reading = g_hash_table_lookup(self->readings, name);
     if (!reading) {

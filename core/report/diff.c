@@ -14,8 +14,9 @@ static json_t *compare(const json_t *old, const json_t *new)
                                         entry_number(entry_winner(new), "noise"));
     double ratio = old_us > 0 && new_us > 0 ? new_us / old_us : 1;
     const char *change = ratio > 1 + noise ? "slower" : "same";
-    return json_pack("{s:s, s:O, s:O, s:f, s:f}", "change", 1 / ratio > 1 + noise ? "faster" : change,
-                     "old", old, "new", new, "ratio", ratio, "noise", noise);
+    return json_pack("{s:s, s:O, s:O, s:f, s:f}", "change",
+                     1 / ratio > 1 + noise ? "faster" : change, "old", old, "new", new, "ratio",
+                     ratio, "noise", noise);
 }
 
 static char *key_without_meaning(const json_t *entry)
@@ -41,8 +42,9 @@ json_t *diff_caches(const struct cache *old, const struct cache *new)
         g_autofree char *key = key_without_meaning(entry);
         const json_t *same = cache_find(old, entry_get(entry, "key"));
         const json_t *former = same ? same : json_array_get(json_object_get(gone, key), 0);
-        json_array_append_new(changes, former ? compare(former, entry)
-                                              : json_pack("{s:s, s:O}", "change", "added", "new", entry));
+        json_array_append_new(changes,
+                              former ? compare(former, entry)
+                                     : json_pack("{s:s, s:O}", "change", "added", "new", entry));
         if (!same)
             json_array_remove(json_object_get(gone, key), 0);
     }
@@ -51,7 +53,8 @@ json_t *diff_caches(const struct cache *old, const struct cache *new)
     {
         json_array_foreach(list, i, entry)
         {
-            json_array_append_new(changes, json_pack("{s:s, s:O}", "change", "removed", "old", entry));
+            json_array_append_new(changes,
+                                  json_pack("{s:s, s:O}", "change", "removed", "old", entry));
         }
     }
     return changes;
@@ -118,8 +121,8 @@ char *diff_markdown(const json_t *changes)
                                               {"removed", "Removed"}};
     GString *out = g_string_new("## Kernel cache:");
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
-        g_string_append_printf(out, " %zu %s%c", diff_count(changes, sections[i][0]), sections[i][0],
-                               i + 1 < G_N_ELEMENTS(sections) ? ',' : '\n');
+        g_string_append_printf(out, " %zu %s%c", diff_count(changes, sections[i][0]),
+                               sections[i][0], i + 1 < G_N_ELEMENTS(sections) ? ',' : '\n');
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
         append_section(out, changes, sections[i][0], sections[i][1]);
     return g_string_free(out, false);

@@ -48,7 +48,8 @@ GArray *forcing_costs(const json_t *entries)
         {
             g_autofree char *name = words_candidate(candidate);
             if (entry_speedup(entry, candidate) > 0)
-                json_array_append_new(entry_list(timings, name), json_pack("[OO]", entry, candidate));
+                json_array_append_new(entry_list(timings, name),
+                                      json_pack("[OO]", entry, candidate));
         }
     }
     GArray *costs = g_array_new(false, false, sizeof(struct forcing));

@@ -67,7 +67,8 @@ static void append_forcing(GString *out, const json_t *entries, const json_t *co
         return;
     g_autofree char *title = g_strdup_printf("The other %u", costs->len - FIRST_COSTS);
     markup_add(out, "details", "ss", title, "");
-    append_costs(out, all + FIRST_COSTS, costs->len - FIRST_COSTS, json_array_size(entries), colours);
+    append_costs(out, all + FIRST_COSTS, costs->len - FIRST_COSTS, json_array_size(entries),
+                 colours);
     markup_add(out, "details-end", "");
 }
 

@@ -82,7 +82,8 @@ struct scale {
 
 static double scale_share(const struct scale *scale, double value)
 {
-    return ((scale->is_logarithmic ? log2(value) : value) - scale->low) / (scale->high - scale->low);
+    return ((scale->is_logarithmic ? log2(value) : value) - scale->low) /
+           (scale->high - scale->low);
 }
 
 static double scale_tick(const struct scale *scale, int step)
@@ -132,7 +133,8 @@ static void draw_axes(GString *out, const struct figure *figure, const struct sc
 {
     for (int i = 0; i <= across->steps; i++) {
         double bytes = scale_tick(across, i), x = place_x(across, bytes);
-        g_autofree char *text = g_format_size_full((guint64)fmin(bytes, 0x1p63), G_FORMAT_SIZE_IEC_UNITS);
+        g_autofree char *text =
+            g_format_size_full((guint64)fmin(bytes, 0x1p63), G_FORMAT_SIZE_IEC_UNITS);
         g_autoptr(GString) label = g_string_new(text);
         g_string_replace(label, ".0", "", 1);
         markup_add(out, "line", "sffff", "grid", x, top, x, bottom);
@@ -169,7 +171,8 @@ static void draw_figure(GString *out, const struct figure *figure, const json_t 
         if (isnan(value + size(entry)))
             continue;
         g_autofree char *about = plot_tooltip(entry);
-        g_autofree char *tooltip = g_strdup_printf("%s\n%s: %.4g%s", about, figure->title, value, figure->unit);
+        g_autofree char *tooltip =
+            g_strdup_printf("%s\n%s: %.4g%s", about, figure->title, value, figure->unit);
         markup_add(out, "dot", "ifffs", plot_colour(colours, entry_get(entry, "winner")),
                    place_x(&across, size(entry)), place_y(&up, value),
                    json_array_size(entries) > 150 ? 2.2 : 4.0, tooltip);

@@ -8,7 +8,7 @@ enum { MAX_COLUMNS = 32 };
 static const double page_width = 1060, letter_width = 6.8, heading_height = 20;
 
 struct grid {
-    const char *axis;        /* NULL if there is one column */
+    const char *axis;       /* NULL if there is one column */
     json_t *columns, *rows; /* {label: place} */
     double left, cell_width, cell_height;
 };
@@ -44,7 +44,8 @@ static json_t *places(const json_t *entries, const char *axis,
     json_t *found = json_object();
     for (unsigned i = 0; i < labels->len; i++)
         if (!json_object_get(found, labels->pdata[i]))
-            json_object_set_new(found, labels->pdata[i], json_real((double)json_object_size(found)));
+            json_object_set_new(found, labels->pdata[i],
+                                json_real((double)json_object_size(found)));
     return found;
 }
 
@@ -57,7 +58,8 @@ static const char *axis_across(const json_t *entries)
     json_object_foreach(entry_get(json_array_get(entries, 0), "shape"), axis, value)
     {
         json_auto_t *columns = places(entries, axis, column_label);
-        if (!json_is_boolean(value) && json_object_size(columns) > most && json_object_size(columns) <= MAX_COLUMNS) {
+        if (!json_is_boolean(value) && json_object_size(columns) > most &&
+            json_object_size(columns) <= MAX_COLUMNS) {
             most = json_object_size(columns);
             best = axis;
         }
@@ -89,18 +91,20 @@ static double column_x(const struct grid *grid, const char *label)
 
 static double row_y(const struct grid *grid, const char *label)
 {
-    return heading_height + grid->cell_height * json_number_value(json_object_get(grid->rows, label));
+    return heading_height +
+           grid->cell_height * json_number_value(json_object_get(grid->rows, label));
 }
 
 static void draw_labels(GString *out, const struct grid *grid)
 {
     const char *label;
     json_t *place;
-    markup_add(out, "label", "ssffs", "strong", "end", grid->left - 8, 13.0, grid->axis ? grid->axis : "");
+    markup_add(out, "label", "ssffs", "strong", "end", grid->left - 8, 13.0,
+               grid->axis ? grid->axis : "");
     json_object_foreach(grid->columns, label, place)
     {
-        markup_add(out, "label", "ssffs", "", "middle", column_x(grid, label) + grid->cell_width / 2,
-                   13.0, label);
+        markup_add(out, "label", "ssffs", "", "middle",
+                   column_x(grid, label) + grid->cell_width / 2, 13.0, label);
     }
     json_object_foreach(grid->rows, label, place)
     {
@@ -134,8 +138,9 @@ void plot_winners(GString *out, const json_t *entries, const json_t *colours)
     json_auto_t *columns = places(entries, axis, column_label);
     json_auto_t *rows = places(entries, axis, row_label);
     double count = (double)json_object_size(columns);
-    struct grid grid = {axis, columns, rows, MAX(widest(rows), text_width(axis ? axis : "")) + 12,
-                        0, json_object_size(rows) > 12 ? 18 : 36};
+    struct grid grid = {axis, columns,
+                        rows, MAX(widest(rows), text_width(axis ? axis : "")) + 12,
+                        0,    json_object_size(rows) > 12 ? 18 : 36};
     grid.cell_width = MAX(MIN((page_width - grid.left) / count, 240), widest(columns) + 4);
     markup_add(out, "map", "ff", grid.left + count * grid.cell_width,
                heading_height + (double)json_object_size(rows) * grid.cell_height);

@@ -105,9 +105,9 @@ static void append_rejections(GString *out, const json_t *entries)
     }
 }
 
-char *report_markdown(const struct cache *cache)
+char *report_markdown(const json_t *entries)
 {
-    json_auto_t *groups = report_groups(cache_entries(cache));
+    json_auto_t *groups = report_groups(entries);
     GString *out = g_string_new("# Tuned kernels\n\n");
     g_string_append(out, json_object_size(groups) ? legend : "The cache is empty.\n");
     const char *name;
@@ -133,6 +133,6 @@ char *report_path(const struct cache *cache, const char *extension)
 
 char *report_write_markdown(const struct cache *cache, ako_error *err)
 {
-    g_autofree char *path = report_path(cache, ".md"), *text = report_markdown(cache);
+    g_autofree char *path = report_path(cache, ".md"), *text = report_markdown(cache_entries(cache));
     return file_write(path, text, err) ? g_steal_pointer(&path) : NULL;
 }

@@ -18,7 +18,7 @@ char *report_write_markdown(const struct cache *cache, ako_error *err);
 char *report_explain(const struct cache *cache, const json_t *entry);
 /* Why a candidate was rejected, in lines: the reason, the input, and the element with its values. */
 char *report_rejection(const json_t *candidate);
-char *report_markdown(const struct cache *cache);
+char *report_markdown(const json_t *entries);
 /* The cache's path with `extension`, such as ".md", in place of ".json". */
 char *report_path(const struct cache *cache, const char *extension);
 /* Entries by op, dtype, timing and device, in order of first appearance: {words_group: [entry]}. */

@@ -1,27 +1,6 @@
 /* ako explain */
-#include "cache/entry.h"
 #include "cli/stored.h"
 #include "report/report.h"
-
-static void print_json(const stored *chosen)
-{
-    json_auto_t *document = json_object();
-    json_t *entry, *candidate;
-    size_t i, j;
-    json_array_foreach(chosen->entries, i, entry)
-    {
-        json_t *result = stored_result(chosen, entry);
-        json_array_foreach(entry_get(result, "candidates"), j, candidate)
-        {
-            if (!entry_is_rejected(candidate))
-                continue;
-            g_autofree char *replay = report_replay_command(chosen->cache, entry, candidate);
-            json_object_set_new(candidate, "replay", json_string(replay));
-        }
-        json_array_append_new(entry_list(document, "results"), result);
-    }
-    cli_print_json(document);
-}
 
 static void print_text(const stored *chosen)
 {
@@ -48,6 +27,9 @@ int command_explain(int argc, char **argv)
                      &err) ||
         !stored_check_any(&chosen, &err))
         return cli_fail(&err);
-    (chosen.json ? print_json : print_text)(&chosen);
+    if (chosen.json)
+        stored_print_json(&chosen, chosen.entries);
+    else
+        print_text(&chosen);
     return 0;
 }

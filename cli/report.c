@@ -3,16 +3,6 @@
 #include "cache/file.h"
 #include "cli/stored.h"
 
-static bool print_json(const stored *chosen)
-{
-    json_auto_t *results = json_array();
-    for (size_t i = 0; i < json_array_size(chosen->entries); i++)
-        json_array_append_new(results, stored_result(chosen, json_array_get(chosen->entries, i)));
-    json_auto_t *document = json_pack("{s:O}", "results", results);
-    cli_print_json(document);
-    return true;
-}
-
 static bool write_page(const stored *chosen, const char *path, bool is_html, ako_error *err)
 {
     g_autofree char *text = (is_html ? report_html : report_markdown)(chosen->entries);
@@ -34,8 +24,10 @@ static bool report(const stored *chosen, const char *html, const char *markdown,
     if (html || markdown)
         return (!html || write_page(chosen, html, true, err)) &&
                (!markdown || write_page(chosen, markdown, false, err));
-    if (chosen->json)
-        return print_json(chosen);
+    if (chosen->json) {
+        stored_print_json(chosen, chosen->entries);
+        return true;
+    }
     g_autofree char *beside = report_path(chosen->cache, ".html");
     return write_page(chosen, "-", false, err) && write_page(chosen, beside, true, err);
 }

@@ -1,5 +1,6 @@
 #include "cli/stored.h"
 #include "cache/entry.h"
+#include "report/report.h"
 
 bool stored_open(stored *self, int argc, char **argv, const char *summary, const GOptionEntry *own,
                  ako_error *err)
@@ -52,7 +53,7 @@ void stored_clear(stored *self)
     g_free(self->path);
 }
 
-json_t *stored_result(const stored *self, const json_t *entry)
+static json_t *result_of(const stored *self, const json_t *entry)
 {
     const char *why, *standing = cache_standing_name(survey_standing(self->specs, entry, &why));
     g_autofree char *valid = g_utf8_make_valid(why, -1);
@@ -60,5 +61,22 @@ json_t *stored_result(const stored *self, const json_t *entry)
                                entry_text(entry, "key.dtype"), "standing", standing, "why",
                                *why ? valid : NULL);
     json_object_update_new(result, json_deep_copy(entry));
+    size_t i;
+    json_t *candidate;
+    json_array_foreach(entry_get(result, "candidates"), i, candidate)
+    {
+        if (!entry_is_rejected(candidate))
+            continue;
+        g_autofree char *replay = report_replay_command(self->cache, entry, candidate);
+        json_object_set_new(candidate, "replay", json_string(replay));
+    }
     return result;
+}
+
+void stored_print_json(const stored *self, const json_t *entries)
+{
+    json_auto_t *document = json_pack("{s:[]}", "results");
+    for (size_t i = 0; i < json_array_size(entries); i++)
+        json_array_append_new(entry_get(document, "results"), result_of(self, json_array_get(entries, i)));
+    cli_print_json(document);
 }

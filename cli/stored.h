@@ -21,5 +21,6 @@ bool stored_check_any(const stored *self, ako_error *err);
 void stored_clear(stored *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(stored, stored_clear)
 
-/* A deep copy of an entry with "op", "dtype", "standing" and "why" added, as --json prints it. */
-json_t *stored_result(const stored *self, const json_t *entry);
+/* Prints {"results": entries}, each with "op", "dtype", "standing" and "why" added, and each
+ * rejected candidate with "replay". */
+void stored_print_json(const stored *self, const json_t *entries);

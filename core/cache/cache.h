@@ -26,6 +26,7 @@
  */
 #pragma once
 #include "base/error.h"
+#include <glib.h>
 #include <jansson.h>
 
 enum {
@@ -42,6 +43,8 @@ struct cache *cache_open(const char *path, ako_error *err);
 struct cache *cache_open_existing(const char *path, ako_error *err);
 /* Takes NULL. */
 void cache_free(struct cache *cache);
+typedef struct cache cache_handle;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(cache_handle, cache_free)
 /* Absolute. */
 const char *cache_path(const struct cache *cache);
 /* Sorted by key. Borrowed, like cache_find's result, until the cache next changes. */

@@ -87,9 +87,10 @@ static bool refresh_report(const struct cache *cache, ako_error *err)
 
 static int command_merge(int argc, char **argv)
 {
-    g_autofree char *path = NULL;
+    g_autofree char *path = NULL, *base_path = NULL;
     const GOptionEntry flags[] = {
         {"cache", 'o', 0, G_OPTION_ARG_FILENAME, &path, "The cache to add them to", "FILE"},
+        {"base", 0, 0, G_OPTION_ARG_FILENAME, &base_path, "The cache that they all started from; a retuned decision beats its own", "FILE"},
         {0},
     };
     ako_error err;
@@ -98,8 +99,9 @@ static int command_merge(int argc, char **argv)
         (argc < 2 && !fail(&err, AKO_BAD_INPUT, "name the caches: ako cache merge A B --cache OUT")))
         return cli_fail(&err);
     size_t changed;
-    g_autoptr(cache_handle) cache = cache_open(path, &err);
-    if (!cache || !cache_merge(cache, (const char *const *)argv + 1, &changed, &err) ||
+    g_autoptr(cache_handle) base = base_path ? cache_open_existing(base_path, &err) : NULL;
+    g_autoptr(cache_handle) cache = base || !base_path ? cache_open(path, &err) : NULL;
+    if (!cache || !cache_merge(cache, (const char *const *)argv + 1, base, &changed, &err) ||
         !refresh_report(cache, &err))
         return cli_fail(&err);
     printf("Added or replaced %zu; %zu in %s\n", changed, json_array_size(cache_entries(cache)),

@@ -151,6 +151,7 @@ static void test_merge_gives_one_result_in_any_order(G_GNUC_UNUSED void **state)
                    "done");
     assert_string_equal(sandbox_run(0, "ako cache list --cache all | grep -o '[0-9.]* us'"),
                         "1.00 us\n2.00 us\n5.00 us\n");
+    sandbox_run(0, "ako cache merge a b --base b -o retuned && cmp a retuned");
     sandbox_run(2, "ako cache merge a typo -o none");
     sandbox_run(1, "test -e none");
 }

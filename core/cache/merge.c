@@ -24,10 +24,24 @@ static json_t *rebased(const json_t *entry, const struct cache *from, const stru
     return copy;
 }
 
-static bool is_better(survey *specs, const json_t *entry, const json_t *rival)
+struct merge {
+    const struct cache *cache, *base;
+    survey *specs;
+    json_t *chosen; /* by entry_key_text */
+};
+
+/* Lower is better. */
+static int rank(const struct merge *merge, const json_t *entry)
+{
+    const json_t *before = merge->base ? cache_find(merge->base, entry_get(entry, "key")) : NULL;
+    json_auto_t *original = before ? rebased(before, merge->base, merge->cache) : NULL;
+    return 2 * (int)survey_standing(merge->specs, entry, NULL) + json_equal(entry, original);
+}
+
+static bool is_better(const struct merge *merge, const json_t *entry, const json_t *rival)
 {
     static const char *const versions[] = {"origin.driver", "origin.compiler", "origin.ako"};
-    int order = (int)survey_standing(specs, rival, NULL) - (int)survey_standing(specs, entry, NULL);
+    int order = rank(merge, rival) - rank(merge, entry);
     for (size_t i = 0; !order && i < G_N_ELEMENTS(versions); i++)
         order = strverscmp(entry_text(entry, versions[i]), entry_text(rival, versions[i]));
     if (order)
@@ -39,30 +53,29 @@ static bool is_better(survey *specs, const json_t *entry, const json_t *rival)
     return strcmp(text, rival_text) < 0;
 }
 
-static void offer_entries(const struct cache *cache, const struct cache *source, survey *specs,
-                          json_t *chosen)
+static void offer_entries(const struct merge *merge, const struct cache *source)
 {
     for (size_t i = 0; i < json_array_size(cache_entries(source)); i++) {
-        json_auto_t *entry = rebased(json_array_get(cache_entries(source), i), source, cache);
+        json_auto_t *entry = rebased(json_array_get(cache_entries(source), i), source, merge->cache);
         g_autofree char *key = entry_key_text(entry_get(entry, "key"));
-        const json_t *rival = json_object_get(chosen, key);
+        const json_t *rival = json_object_get(merge->chosen, key);
         if (!rival)
-            rival = cache_find(cache, entry_get(entry, "key"));
-        if (!rival || is_better(specs, entry, rival))
-            json_object_set(chosen, key, entry);
+            rival = cache_find(merge->cache, entry_get(entry, "key"));
+        if (!rival || is_better(merge, entry, rival))
+            json_object_set(merge->chosen, key, entry);
     }
 }
 
-bool cache_merge(struct cache *cache, const char *const *paths, size_t *changed, ako_error *err)
+bool cache_merge(struct cache *cache, const char *const *paths, const struct cache *base,
+                 size_t *changed, ako_error *err)
 {
     g_autoptr(survey) specs = survey_new(cache);
     json_auto_t *chosen = json_object(), *entries = json_array();
     for (; *paths; paths++) {
-        struct cache *source = cache_open_existing(*paths, err);
+        g_autoptr(cache_handle) source = cache_open_existing(*paths, err);
         if (!source)
             return false;
-        offer_entries(cache, source, specs, chosen);
-        cache_free(source);
+        offer_entries(&(struct merge){cache, base, specs, chosen}, source);
     }
     const char *key;
     json_t *entry;

@@ -36,8 +36,8 @@ static int command_list_entries(int argc, char **argv)
 {
     ako_error err;
     g_auto(stored) chosen = {0};
-    if (!stored_open(&chosen, argc, argv, "Lists the decisions, and whether each still holds.", NULL,
-                     &err))
+    if (!stored_open(&chosen, argc, argv, "Lists the decisions, and whether each still holds.",
+                     NULL, &err))
         return cli_fail(&err);
     if (chosen.json) {
         stored_print_json(&chosen, chosen.entries);
@@ -90,13 +90,15 @@ static int command_merge(int argc, char **argv)
     g_autofree char *path = NULL, *base_path = NULL;
     const GOptionEntry flags[] = {
         {"cache", 'o', 0, G_OPTION_ARG_FILENAME, &path, "The cache to add them to", "FILE"},
-        {"base", 0, 0, G_OPTION_ARG_FILENAME, &base_path, "The cache that they all started from; a retuned decision beats its own", "FILE"},
+        {"base", 0, 0, G_OPTION_ARG_FILENAME, &base_path,
+         "The cache that they all started from; a retuned decision beats its own", "FILE"},
         {0},
     };
     ako_error err;
     if (!cli_parse(&argc, &argv, "FILE...", "Joins caches from several cards or shards.", flags,
                    argc, &err) ||
-        (argc < 2 && !fail(&err, AKO_BAD_INPUT, "name the caches: ako cache merge A B --cache OUT")))
+        (argc < 2 &&
+         !fail(&err, AKO_BAD_INPUT, "name the caches: ako cache merge A B --cache OUT")))
         return cli_fail(&err);
     size_t changed;
     g_autoptr(cache_handle) base = base_path ? cache_open_existing(base_path, &err) : NULL;
@@ -126,7 +128,10 @@ static json_t *choose_to_prune(const stored *chosen, bool all, bool outdated)
         }
     }
     if (unread)
-        fprintf(stderr, "Kept %zu with no spec to judge by (%s); 'ako cache prune OP --all' removes an op\n", unread, why_unread);
+        fprintf(
+            stderr,
+            "Kept %zu with no spec to judge by (%s); 'ako cache prune OP --all' removes an op\n",
+            unread, why_unread);
     return doomed;
 }
 

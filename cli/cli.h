@@ -7,6 +7,9 @@
 /* Each takes the arguments from its own name on, and returns the exit status. */
 int command_tune(int argc, char **argv);
 int command_check(int argc, char **argv);
+int command_explain(int argc, char **argv);
+int command_report(int argc, char **argv);
+int command_cache(int argc, char **argv);
 int command_list(int argc, char **argv);
 int command_internal_compile(int argc, char **argv);
 

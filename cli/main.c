@@ -8,6 +8,9 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *summary; /* NULL for those that only ako itself starts */
 } commands[] = {
+    {"explain", command_explain, "Show why a winner won, and why others were rejected"},
+    {"report", command_report, "Write the cache as Markdown, and as an HTML page with plots"},
+    {"cache", command_cache, "List, verify, compare, merge and prune caches"},
     {"list", command_list, "Show the shipped ops, or one op in full"},
     {"internal-compile", command_internal_compile, NULL},
     {NULL, NULL, NULL},

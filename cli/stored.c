@@ -57,9 +57,9 @@ static json_t *result_of(const stored *self, const json_t *entry)
 {
     const char *why, *standing = cache_standing_name(survey_standing(self->specs, entry, &why));
     g_autofree char *valid = g_utf8_make_valid(why, -1);
-    json_t *result = json_pack("{s:s, s:s, s:s, s:s*}", "op", entry_text(entry, "key.op"), "dtype",
-                               entry_text(entry, "key.dtype"), "standing", standing, "why",
-                               *why ? valid : NULL);
+    json_t *result =
+        json_pack("{s:s, s:s, s:s, s:s*}", "op", entry_text(entry, "key.op"), "dtype",
+                  entry_text(entry, "key.dtype"), "standing", standing, "why", *why ? valid : NULL);
     json_object_update_new(result, json_deep_copy(entry));
     size_t i;
     json_t *candidate;
@@ -77,6 +77,7 @@ void stored_print_json(const stored *self, const json_t *entries)
 {
     json_auto_t *document = json_pack("{s:[]}", "results");
     for (size_t i = 0; i < json_array_size(entries); i++)
-        json_array_append_new(entry_get(document, "results"), result_of(self, json_array_get(entries, i)));
+        json_array_append_new(entry_get(document, "results"),
+                              result_of(self, json_array_get(entries, i)));
     cli_print_json(document);
 }

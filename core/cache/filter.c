@@ -86,7 +86,8 @@ static bool check_filter(const struct filter *filter, ako_error *err)
     for (char **shape = filter->shapes; shape && *shape; shape++)
         if (!check_shape(*shape, err))
             return false;
-    if (filter->timing && !g_strv_contains((const char *[]){"lone", "chained", NULL}, filter->timing))
+    if (filter->timing &&
+        !g_strv_contains((const char *[]){"lone", "chained", NULL}, filter->timing))
         return fail(err, AKO_BAD_INPUT, "--timing is lone or chained, not '%s'", filter->timing);
     if ((filter->name && !*filter->name) || (filter->device && !*filter->device))
         return fail(err, AKO_BAD_INPUT, "an op, an ID or a device cannot be empty");
@@ -104,9 +105,11 @@ json_t *filter_entries(const struct filter *filter, const json_t *entries, ako_e
     size_t i;
     json_array_foreach(entries, i, entry)
     {
-        bool is_named = op ? g_str_equal(entry_text(entry, "key.op"), op)
-                           : !filter->name || g_str_has_prefix(entry_text(entry, "id"), filter->name);
-        if (is_named && (!filter->dtypes || json_object_get(dtypes, entry_text(entry, "key.dtype"))) &&
+        bool is_named =
+            op ? g_str_equal(entry_text(entry, "key.op"), op)
+               : !filter->name || g_str_has_prefix(entry_text(entry, "id"), filter->name);
+        if (is_named &&
+            (!filter->dtypes || json_object_get(dtypes, entry_text(entry, "key.dtype"))) &&
             (!filter->timing || g_str_equal(entry_text(entry, "key.timing"), filter->timing)) &&
             (!filter->device || is_on(entry, filter->device)) &&
             (!filter->shapes || serves_any(entry, filter->shapes)))
@@ -117,7 +120,8 @@ json_t *filter_entries(const struct filter *filter, const json_t *entries, ako_e
 
 bool filter_is_empty(const struct filter *filter)
 {
-    return !filter->name && !filter->dtypes && !filter->shapes && !filter->timing && !filter->device;
+    return !filter->name && !filter->dtypes && !filter->shapes && !filter->timing &&
+           !filter->device;
 }
 
 void filter_clear(struct filter *filter)

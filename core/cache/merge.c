@@ -56,7 +56,8 @@ static bool is_better(const struct merge *merge, const json_t *entry, const json
 static void offer_entries(const struct merge *merge, const struct cache *source)
 {
     for (size_t i = 0; i < json_array_size(cache_entries(source)); i++) {
-        json_auto_t *entry = rebased(json_array_get(cache_entries(source), i), source, merge->cache);
+        json_auto_t *entry =
+            rebased(json_array_get(cache_entries(source), i), source, merge->cache);
         g_autofree char *key = entry_key_text(entry_get(entry, "key"));
         const json_t *rival = json_object_get(merge->chosen, key);
         if (!rival)

@@ -133,6 +133,7 @@ char *report_path(const struct cache *cache, const char *extension)
 
 char *report_write_markdown(const struct cache *cache, ako_error *err)
 {
-    g_autofree char *path = report_path(cache, ".md"), *text = report_markdown(cache_entries(cache));
+    g_autofree char *path = report_path(cache, ".md"),
+                    *text = report_markdown(cache_entries(cache));
     return file_write(path, text, err) ? g_steal_pointer(&path) : NULL;
 }

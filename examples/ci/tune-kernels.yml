@@ -18,7 +18,8 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        card: [h100] # a runner label for each kind of GPU
+        # The repository variable lists a runner label for each kind of GPU: ["h100", "l40s"]
+        card: ${{ fromJSON(vars.KERNEL_CARDS || '["gpu"]') }}
     runs-on: [self-hosted, "${{ matrix.card }}"]
     timeout-minutes: 120
     steps:

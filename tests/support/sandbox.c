@@ -74,7 +74,8 @@ const char *sandbox_run(int status, const char *command)
     return both;
 }
 
-void sandbox_assert_holds(const char *text, const char *part, bool holds, const char *file, int line)
+void sandbox_assert_holds(const char *text, const char *part, bool holds, const char *file,
+                          int line)
 {
     if ((strstr(text, part) != NULL) == holds)
         return;

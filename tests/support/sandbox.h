@@ -27,4 +27,5 @@ const char *sandbox_run(int status, const char *command);
 
 #define assert_holds(text, part) sandbox_assert_holds(text, part, true, __FILE__, __LINE__)
 #define assert_lacks(text, part) sandbox_assert_holds(text, part, false, __FILE__, __LINE__)
-void sandbox_assert_holds(const char *text, const char *part, bool holds, const char *file, int line);
+void sandbox_assert_holds(const char *text, const char *part, bool holds, const char *file,
+                          int line);

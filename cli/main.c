@@ -12,6 +12,7 @@ static const struct command {
     {"report", command_report, "Write the cache as Markdown, and as an HTML page with plots"},
     {"cache", command_cache, "List, verify, compare, merge and prune caches"},
     {"list", command_list, "Show the shipped ops, or one op in full"},
+    {"new", command_new, "Write a spec and a variant to start from"},
     {"internal-compile", command_internal_compile, NULL},
     {NULL, NULL, NULL},
 };

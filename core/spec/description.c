@@ -5,7 +5,7 @@
 #define STEP_KEYS "kernel", "grid", "block", "cluster", "shared", "chains", "args"
 #define HEADER_KEYS "params", "where", STEP_KEYS, "scratch", "launches", "include", "flags"
 
-enum { MAX_CONDITIONS = 32, MAX_FOLDERS = 32 };
+enum { MAX_PARAM_VALUES = 10000, MAX_CONDITIONS = 32, MAX_FOLDERS = 32 };
 
 struct description {
     struct variant *variant;
@@ -24,7 +24,7 @@ static bool read_params(const struct description *description, const struct node
         const char *name = map->keys[i]->text;
         json_t *values = add_array(description->variant->params, name), *value;
         if (!names_claim(description->names, map->keys[i], "a param", err) ||
-            !read_choices(map->values[i], values, err))
+            !read_choices(map->values[i], MAX_PARAM_VALUES, values, err))
             return false;
         candidates *= (int64_t)json_array_size(values);
         if (candidates > MAX_CANDIDATES)

@@ -68,7 +68,7 @@ static void find_headers(struct scan *scan, const char *path, const char *text, 
 
 static bool add_headers(GChecksum *checksum, const struct variant *variant, ako_error *err)
 {
-    /* A macro that holds a file's name may be included later. */
+    /* A macro that holds a file's name, from the source or a flag, may be included later. */
     g_autoptr(GRegex) directive = g_regex_new(
         "#[ \t]*+(?:include(?:_next)?|define[ \t]++\\w++)(?:[ \t]|\\\\\n|/\\*.{0,200}?\\*/)*+"
         "[\"<]([^\">\n]{1,1024}+)[\">]",
@@ -77,6 +77,11 @@ static bool add_headers(GChecksum *checksum, const struct variant *variant, ako_
     g_autoptr(GPtrArray) headers = g_ptr_array_new_with_free_func(g_free);
     struct scan scan = {variant, directive, seen, headers};
     find_headers(&scan, variant->path, variant->source, strlen(variant->source));
+    for (guint i = 0; i < variant->flags->len; i++) {
+        const char *value = strrchr(variant->flags->pdata[i], '=');
+        g_autofree char *line = g_strconcat("#include ", value ? value + 1 : "", NULL);
+        find_headers(&scan, variant->path, line, strlen(line));
+    }
     for (guint i = 0; i < headers->len; i++) {
         if (headers->len > MAX_HEADERS)
             return fail(err, AKO_BAD_INPUT, "%s: includes more than the limit of %d headers",

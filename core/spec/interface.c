@@ -3,6 +3,8 @@
 #include <float.h>
 #include <math.h>
 
+enum { MAX_OPTION_CHOICES = 256 };
+
 /* A fixed axis or an option is defined in upper case too. */
 static bool claim_axis(json_t *names, const struct node *key, bool is_compiled_in, ako_error *err)
 {
@@ -47,7 +49,7 @@ static bool read_option(const struct node *key, const struct node *node, json_t 
 {
     json_object_set_new(axis, "kind", json_string("option"));
     json_t *choices = add_array(axis, "choices");
-    if (!claim_axis(names, key, true, err) || !read_choices(node, choices, err))
+    if (!claim_axis(names, key, true, err) || !read_choices(node, MAX_OPTION_CHOICES, choices, err))
         return false;
     bool has_words = json_is_string(json_array_get(choices, 0));
     for (int i = 0; i < node_length(node); i++) {
@@ -163,7 +165,6 @@ bool read_interface(const struct node *root, json_t *names, json_t *interface, a
     if (!read_tensors(root, names, scope, interface, err) ||
         !read_scalars(node_get(root, "scalars"), names, add_array(interface, "scalars"), err))
         return false;
-    json_object_set_new(scope, "sizeof(T)", json_true());
     return read_expressions(node_get(root, "requires"), scope, MAX_REQUIRES, interface, "requires",
                             err);
 }

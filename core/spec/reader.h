@@ -31,8 +31,8 @@ bool read_expressions(const struct node *node, const json_t *scope, int limit, j
                       const char *key, ako_error *err);
 /* Copies a flag from `map` to `object`, where false is an absent key. */
 bool read_flag(const struct node *map, const char *key, json_t *object, ako_error *err);
-/* Appends one or more distinct integers or words to `choices`. */
-bool read_choices(const struct node *node, json_t *choices, ako_error *err);
+/* Appends from 1 to `limit` distinct integers or words to `choices`. */
+bool read_choices(const struct node *node, int limit, json_t *choices, ako_error *err);
 /* Fails unless `map` is NULL or a mapping of at most `limit - used` pairs. */
 bool check_section(const struct node *map, int used, int limit, const char *what, ako_error *err);
 /* Adds an empty array to an object, or an object with a name to an array, and returns it. */

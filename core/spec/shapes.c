@@ -2,11 +2,11 @@
 #include "spec/reader.h"
 
 enum {
-    MAX_TRIALS = 200000, /* shapes tried for one flag or one spec */
+    MAX_TRIALS = 100000, /* shapes tried for one flag or one spec */
     MAX_SHAPE_KEYS = MAX_AXES + MAX_TENSORS * (MAX_RANK + 2),
 };
 
-/* The part of a range that lies in one bucket. */
+/* Sizes of an axis, both ends included. */
 struct span {
     const char *axis;
     int64_t low, high;
@@ -15,11 +15,12 @@ struct span {
 struct expansion {
     const struct spec *spec;
     json_t *shapes, *seen; /* the result, and its shapes' texts as keys */
-    int trials, count;     /* so far */
-    /* Of the product in hand. A value is an integer, a word or a range's [low, high]. */
-    json_t *values, *shape;
-    struct span spans[MAX_AXES];
-    int span_count, found;
+    int trials;            /* so far */
+    double count;
+    /* Of the combination in hand: its ranges, and the part of each in the bucket in hand. */
+    json_t *shape;
+    struct span ranges[MAX_AXES], spans[MAX_AXES];
+    int range_count;
     ako_error refusal; /* why the last shape tried is not allowed */
 };
 
@@ -62,10 +63,10 @@ static void set_size(struct expansion *expansion, const struct span *span, int64
  * meet conditions on divisors, then the least, which meets upper bounds. */
 static bool find_sizes(struct expansion *expansion, int first)
 {
-    if (first == expansion->span_count)
+    if (first == expansion->range_count)
         return is_allowed(expansion);
     const struct span *span = &expansion->spans[first];
-    int64_t top_few = expansion->span_count == 1 ? 1024 : 8;
+    int64_t top_few = expansion->range_count == 1 ? 1024 : 8;
     for (int64_t size = span->high; expansion->trials <= MAX_TRIALS;) {
         set_size(expansion, span, size);
         if (find_sizes(expansion, first + 1))
@@ -99,68 +100,92 @@ static void add_new(json_t *shapes, json_t *seen, json_t *shape)
         json_array_append_new(shapes, json_copy(shape));
 }
 
-static bool fail_refused(const struct expansion *expansion, ako_error *err)
+/* Adds a shape for each combination of buckets, from the range `first` on, in which `requires`
+ * allows any. Returns how many there were. */
+static int add_buckets(struct expansion *expansion, int first)
 {
-    g_autofree char *text = spec_shape_text(expansion->shape);
-    return fail(err, AKO_BAD_INPUT, "%s: %s", text, expansion->refusal.message);
-}
-
-static bool emit(struct expansion *expansion, ako_error *err)
-{
-    bool allowed = find_sizes(expansion, 0);
-    if (expansion->trials > MAX_TRIALS || ++expansion->count > MAX_SHAPES)
-        return fail(err, AKO_BAD_INPUT,
-                    "too many shapes; the limit is %d, and %d tried against 'requires'", MAX_SHAPES,
-                    MAX_TRIALS);
-    if (!allowed) /* a range may well cross buckets that `requires` leaves empty */
-        return expansion->span_count > 0 || fail_refused(expansion, err);
-    for (int i = 0; i < expansion->span_count; i++)
-        grow_size(expansion, &expansion->spans[i]);
-    if (expansion->span_count > 0)
-        json_object_set_new(expansion->shape, "whole", json_true());
-    add_new(expansion->shapes, expansion->seen, expansion->shape);
-    json_object_del(expansion->shape, "whole");
-    expansion->found++;
-    return true;
-}
-
-static bool expand(struct expansion *expansion, void *pair, ako_error *err);
-
-static bool expand_range(struct expansion *expansion, const char *axis, const json_t *range,
-                         void *next, ako_error *err)
-{
-    int64_t low = json_integer_value(json_array_get(range, 0));
-    int64_t high = json_integer_value(json_array_get(range, 1));
-    int place = expansion->span_count++, found = expansion->found;
-    for (; low <= high; low = call_bucket(low) + 1) {
-        expansion->spans[place] = (struct span){axis, low, MIN(high, call_bucket(low))};
-        if (!expand(expansion, next, err))
-            return false;
+    if (first == expansion->range_count) {
+        if (!find_sizes(expansion, 0))
+            return 0;
+        for (int i = 0; i < expansion->range_count; i++)
+            grow_size(expansion, &expansion->spans[i]);
+        json_auto_t *shape = json_copy(expansion->shape);
+        if (expansion->range_count > 0)
+            json_object_set_new(shape, "whole", json_true());
+        add_new(expansion->shapes, expansion->seen, shape);
+        return 1;
     }
-    expansion->span_count--;
-    return place > 0 || expansion->found > found || fail_refused(expansion, err);
+    const struct span *range = &expansion->ranges[first];
+    int found = 0;
+    for (int64_t low = range->low; low <= range->high; low = call_bucket(low) + 1) {
+        expansion->spans[first] =
+            (struct span){range->axis, low, MIN(range->high, call_bucket(low))};
+        found += add_buckets(expansion, first + 1);
+    }
+    return found;
+}
+
+static bool add_combination(struct expansion *expansion, ako_error *err)
+{
+    int found = add_buckets(expansion, 0);
+    if (expansion->trials > MAX_TRIALS)
+        return fail(err, AKO_BAD_INPUT,
+                    "tried the limit of %d sizes against 'requires'; narrow the ranges",
+                    MAX_TRIALS);
+    g_autofree char *text = found ? NULL : spec_shape_text(expansion->shape);
+    return found || fail(err, AKO_BAD_INPUT, "at %s: %s", text, expansion->refusal.message);
+}
+
+static struct span span_of(const char *axis, const json_t *range)
+{
+    return (struct span){axis, json_integer_value(json_array_get(range, 0)),
+                         json_integer_value(json_array_get(range, 1))};
 }
 
 /* Takes each value in turn for the key at `pair` and the keys after it. */
-static bool expand(struct expansion *expansion, void *pair, ako_error *err)
+static bool expand(struct expansion *expansion, json_t *values, void *pair, ako_error *err)
 {
     if (!pair)
-        return emit(expansion, err);
+        return add_combination(expansion, err);
     const char *key = json_object_iter_key(pair);
-    void *next = json_object_iter_next(expansion->values, pair);
+    int range_count = expansion->range_count;
     json_t *value;
     size_t i;
     json_array_foreach(json_object_iter_value(pair), i, value)
     {
         json_object_set(expansion->shape, key, value);
-        if (!(json_is_array(value) ? expand_range(expansion, key, value, next, err)
-                                   : expand(expansion, next, err)))
+        if (json_is_array(value))
+            expansion->ranges[expansion->range_count++] = span_of(key, value);
+        if (!expand(expansion, values, json_object_iter_next(values, pair), err))
             return false;
+        expansion->range_count = range_count;
     }
     return true;
 }
 
-/* `given` maps keys to their lists of values. Axes come first, in the spec's order. */
+/* A double, because a product can pass any integer. */
+static double count_shapes(json_t *values)
+{
+    double product = 1;
+    const char *key;
+    json_t *list, *value;
+    json_object_foreach(values, key, list)
+    {
+        size_t i, count = json_array_size(list);
+        json_array_foreach(list, i, value)
+        {
+            struct span range = span_of(key, value);
+            count += json_is_array(value) ? g_bit_nth_msf(call_bucket(range.high), -1) -
+                                                g_bit_nth_msf(call_bucket(range.low), -1)
+                                          : 0;
+        }
+        product *= (double)count;
+    }
+    return product;
+}
+
+/* `given` maps keys to their lists of values: integers, words and ranges as [low, high].
+ * Axes come first, in the spec's order. */
 static bool expand_product(struct expansion *expansion, json_t *given, ako_error *err)
 {
     const struct signature *signature = spec_signature(expansion->spec);
@@ -174,10 +199,12 @@ static bool expand_product(struct expansion *expansion, json_t *given, ako_error
         json_object_set(values, axis->name, list ? list : (json_t *)axis->choices);
     }
     json_object_update_missing(values, given);
-    expansion->values = values;
+    expansion->count += count_shapes(values);
+    if (expansion->count > MAX_SHAPES)
+        return fail(err, AKO_BAD_INPUT, "too many shapes; the limit is %d", MAX_SHAPES);
     expansion->shape = shape;
-    bool ok = expand(expansion, json_object_iter(values), err);
-    expansion->values = expansion->shape = NULL;
+    bool ok = expand(expansion, values, json_object_iter(values), err);
+    expansion->shape = NULL;
     return ok;
 }
 

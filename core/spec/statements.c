@@ -178,10 +178,9 @@ static bool bind_temporary(const struct parser *parser, const struct statement *
     for (int i = 0; i < statement->rank; i++)
         if (!statement->extents[i])
             return fail(err, AKO_BAD_INPUT,
-                        "'%s' is no output (did you mean '%s'?), and a temporary needs an extent "
-                        "for each index: %s(%s < EXTENT)",
-                        statement->name, text_nearest(statement->name, outputs), statement->name,
-                        statement->indices[i]);
+                        "'%s' is no output, and a temporary needs extents, as in %s(%s < N)%s",
+                        statement->name, statement->name, statement->indices[i],
+                        text_nearest(statement->name, outputs).hint);
     json_object_set_new(parser->names, statement->name, json_string("a temporary"));
     return true;
 }
@@ -239,23 +238,27 @@ static json_t *bound_names(const struct statement *statement, char **tokens)
 
 /* The compiler finds unknown names too, but suggests none. As it knows names that are not known
  * here, only one that is a single slip away from a declared name counts as misspelt. */
-static bool check_spelling(const char *name, const char *const *declared, ako_error *err)
+static bool check_spelling(const json_t *names, const char *name, long *comparisons_left,
+                           ako_error *err)
 {
     enum dtype dtype;
-    if (strlen(name) < 4 || names_is_reserved(name) || dtype_parse(name, &dtype, NULL))
+    if (*comparisons_left <= 0 || strlen(name) < 4 || json_object_get(names, name) ||
+        names_is_reserved(name) || dtype_parse(name, &dtype, NULL))
         return true;
-    return text_distance(name, text_nearest(name, declared)) > 1 ||
-           fail_unknown(err, "name", name, declared);
+    *comparisons_left -= (long)json_object_size(names);
+    g_autofree const char **declared = names_of(names);
+    struct nearest nearest = text_nearest(name, declared);
+    return !*nearest.hint || nearest.distance > 1 || fail_unknown(err, "name", name, declared);
 }
 
-static bool check_reads(const struct parser *parser, guint place, ako_error *err)
+static bool check_reads(const struct parser *parser, guint place, long *comparisons_left,
+                        ako_error *err)
 {
     const struct statement *statement = parser->spec->statements->pdata[place];
     g_auto(GStrv) tokens = text_tokens(statement->expression);
-    g_autofree const char **declared = names_of(parser->names);
     json_auto_t *passed = bound_names(statement, tokens);
     bool has_locals = strchr(statement->expression, '{'); /* a lambda declares what it likes */
-    int line = statement->line, spellings_left = 1000;
+    int line = statement->line;
     for (char **token = tokens; *token; token++) {
         const json_t *writer = json_object_get(parser->writers, *token);
         bool ok = true;
@@ -269,8 +272,8 @@ static bool check_reads(const struct parser *parser, guint place, ako_error *err
                 fail(err, AKO_BAD_INPUT, "'%s' is read before it is written; %s", *token,
                      json_integer_value(writer) > place ? "reorder the statements"
                                                         : "a statement cannot read its own result");
-        else if (!has_locals && !json_object_get(parser->names, *token) && spellings_left-- > 0)
-            ok = check_spelling(*token, declared, err);
+        else if (!has_locals)
+            ok = check_spelling(parser->names, *token, comparisons_left, err);
         if (!ok)
             return fail_on_line(parser, line, err);
     }
@@ -280,8 +283,9 @@ static bool check_reads(const struct parser *parser, guint place, ako_error *err
 static bool check_statements(const struct parser *parser, ako_error *err)
 {
     const struct signature *signature = spec_signature(parser->spec);
+    long comparisons_left = 10000; /* past these, misspellings are left to the compiler */
     for (guint i = 0; i < parser->spec->statements->len; i++)
-        if (!check_reads(parser, i, err))
+        if (!check_reads(parser, i, &comparisons_left, err))
             return false;
     for (int i = 0; i < signature->tensor_count; i++) {
         const struct tensor *tensor = &signature->tensors[i];

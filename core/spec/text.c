@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { COMPARED_LENGTH = 64, LISTED_NAMES = 20 };
+enum { LISTED_NAMES = 20 };
 
 static void unify_line_ends(GString *text)
 {
@@ -130,55 +130,23 @@ bool text_is_identifier(const char *text)
            !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_")];
 }
 
-static bool same_letter(char a, char b)
+struct nearest text_nearest(const char *name, const char *const *names)
 {
-    return g_ascii_tolower(a) == g_ascii_tolower(b);
-}
-
-int text_distance(const char *a, const char *b)
-{
-    int rows = (int)strnlen(a, COMPARED_LENGTH), columns = (int)strnlen(b, COMPARED_LENGTH);
-    int cost[COMPARED_LENGTH + 1][COMPARED_LENGTH + 1];
-    for (int i = 0; i <= rows; i++)
-        for (int j = 0; j <= columns; j++) {
-            int best = i + j;
-            if (i && j)
-                best = MIN(cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]),
-                           MIN(cost[i - 1][j], cost[i][j - 1]) + 1);
-            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
-                same_letter(a[i - 2], b[j - 1]))
-                best = MIN(best, cost[i - 2][j - 2] + 1);
-            cost[i][j] = best;
-        }
-    return cost[rows][columns];
-}
-
-const char *text_nearest(const char *name, const char *const *names)
-{
-    const char *nearest = NULL;
-    for (int least = INT_MAX; names && *names; names++) {
-        int distance = text_distance(name, *names);
-        if (distance < least) {
-            least = distance;
-            nearest = *names;
-        }
-    }
+    struct nearest nearest = {.wanted = name};
+    for (; *names; names++)
+        nearest_consider(&nearest, *names);
     return nearest;
 }
 
 bool fail_unknown(ako_error *err, const char *what, const char *name, const char *const *names)
 {
-    const char *nearest = text_nearest(name, names);
-    if (!nearest)
-        return fail(err, AKO_BAD_INPUT, "unknown %s '%.64s'; there are none", what, name);
-    if (text_distance(name, nearest) <= (int)strlen(nearest) / 3 + 1)
-        return fail(err, AKO_BAD_INPUT, "unknown %s '%.64s'; did you mean '%s'?", what, name,
-                    nearest);
-    g_autoptr(GString) list = g_string_new(names[0]);
-    for (int i = 1; names[i] && i <= LISTED_NAMES; i++)
-        g_string_append_printf(list, ", %s", i < LISTED_NAMES ? names[i] : "...");
-    return fail(err, AKO_BAD_INPUT, "unknown %s '%.64s'; the nearest is '%s', of: %s", what, name,
-                nearest, list->str);
+    g_autoptr(GString) cure = g_string_new(text_nearest(name, names).hint);
+    if (cure->len == 0)
+        for (int i = 0; names[i] && i <= LISTED_NAMES; i++)
+            g_string_append_printf(
+                cure, "%s%s", i ? ", " : "; use one of: ", i < LISTED_NAMES ? names[i] : "...");
+    return fail(err, AKO_BAD_INPUT, "unknown %s '%.64s'%s", what, name,
+                cure->len ? cure->str : "; none is declared");
 }
 
 static size_t token_length(const char *code)

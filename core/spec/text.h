@@ -1,6 +1,7 @@
 /* Text as people write it: files, numbers and misspelt names. Nothing here depends on the locale. */
 #pragma once
 #include "base/error.h"
+#include "base/nearest.h"
 #include <glib.h>
 #include <stdint.h>
 
@@ -24,11 +25,9 @@ bool text_real(const char *text, double *value, ako_error *err);
 int text_truth(const char *text);
 bool text_is_identifier(const char *text);
 
-/* The edits between two names, whatever their case; swapping neighbours is one. */
-int text_distance(const char *a, const char *b);
-/* The closest of `names`, or NULL if there are none. */
-const char *text_nearest(const char *name, const char *const *names);
-/* Sets err to "unknown WHAT 'NAME'", the nearest valid name and the others. Returns false. */
+/* The closest of `names`, a NULL-terminated list. */
+struct nearest text_nearest(const char *name, const char *const *names);
+/* Sets err to "unknown WHAT 'NAME'" and the nearest valid name, or else all. Returns false. */
 bool fail_unknown(ako_error *err, const char *what, const char *name, const char *const *names);
 
 /* C++ or an integer expression, in a form that spacing and numbers' spelling do not change. */

@@ -1,8 +1,6 @@
 /* The kinds of value that specs and variants share, from nodes to JSON. */
 #include "spec/reader.h"
 
-enum { MAX_CHOICES = 10000 };
-
 json_t *add_array(json_t *object, const char *key)
 {
     json_t *array = json_array();
@@ -30,6 +28,7 @@ json_t *scope_of_axes(const json_t *axes)
 {
     json_t *scope = json_object(), *axis, *choice;
     size_t i, k;
+    scope_add(scope, "sizeof(T)");
     json_array_foreach(axes, i, axis)
     {
         const char *name = json_string_value(json_object_get(axis, "name"));
@@ -49,7 +48,6 @@ json_t *scope_of_launch(const struct signature *signature)
     json_t *scope = scope_of_axes(json_object_get(signature->json, "axes"));
     scope_add(scope, "sm");
     scope_add(scope, "sm_count");
-    scope_add(scope, "sizeof(T)");
     for (int i = 0; i < signature->tensor_count; i++) {
         const struct tensor *tensor = &signature->tensors[i];
         scope_add(scope, "%s.align", tensor->name);
@@ -144,11 +142,11 @@ static bool read_choice(const struct node *node, json_t **choice, ako_error *err
     return true;
 }
 
-bool read_choices(const struct node *node, json_t *choices, ako_error *err)
+bool read_choices(const struct node *node, int limit, json_t *choices, ako_error *err)
 {
     json_auto_t *seen = json_object();
-    if (node_length(node) < 1 || node_length(node) > MAX_CHOICES)
-        return fail_at(err, node, "list from 1 to %d values", MAX_CHOICES);
+    if (node_length(node) < 1 || node_length(node) > limit)
+        return fail_at(err, node, "list from 1 to %d values", limit);
     for (int i = 0; i < node_length(node); i++) {
         const struct node *item = node_item(node, i);
         json_t *choice;

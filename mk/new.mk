@@ -1,0 +1,2 @@
+# `ako new` embeds these.
+$(BUILD)/obj/cli/new.o: $(wildcard templates/*)

@@ -3,9 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Far past any card's memory, and small enough that sizes in bits cannot overflow. */
-#define MAX_SPAN (INT64_C(1) << 52)
-
 int64_t call_elements(const struct signature *signature, const struct call *call, int tensor)
 {
     int64_t elements = 1;

@@ -10,6 +10,9 @@
 
 enum { FULL_ALIGN_BYTES = 256 };
 
+/* Far past any card's memory, and small enough that sizes in bits cannot overflow. */
+#define MAX_SPAN (INT64_C(1) << 52)
+
 struct call_tensor {
     int64_t address;
     int64_t extents[MAX_RANK];

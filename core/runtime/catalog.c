@@ -1,0 +1,48 @@
+#include "runtime/catalog.h"
+#include <stdio.h>
+
+bool coverage_read(const struct signature *signature, const json_t *entry,
+                   struct coverage *coverage, ako_error *err)
+{
+    struct call call;
+    if (!call_from_json(signature, json_object_get(entry, "shape"), &call, err))
+        return false;
+    const json_t *serves = json_object_get(entry, "serves");
+    *coverage = (struct coverage){
+        .is_reference = !serves,
+        .layout = call_layout_class(signature, &call),
+        .max_span = serves ? json_integer_value(json_object_get(serves, "max_span")) : INT64_MAX};
+    for (int i = 0; i < signature->axis_count; i++) {
+        const struct axis *axis = &signature->axes[i];
+        bool is_free = axis->kind == AXIS_CAPACITY || (axis->kind == AXIS_DYNAMIC && !serves);
+        int64_t most = axis->kind == AXIS_CAPACITY ? axis->max : INT64_MAX;
+        const json_t *range = json_object_get(json_object_get(serves, "axes"), axis->name);
+        coverage->axes[i].low = is_free ? 1 : call.axes[i];
+        coverage->axes[i].high = is_free ? most : call.axes[i];
+        if (range && json_unpack((json_t *)range, "[II!]", &coverage->axes[i].low,
+                                 &coverage->axes[i].high) != 0)
+            return fail(err, AKO_BAD_INPUT, "the range of %s is not [low, high]", axis->name);
+    }
+    return true;
+}
+
+char *catalog_shape_text(const json_t *shape)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    if (!stream)
+        return NULL;
+    const char *name, *separator = "";
+    const json_t *value;
+    json_object_foreach((json_t *)shape, name, value)
+    {
+        if (json_is_string(value))
+            fprintf(stream, "%s%s=%s", separator, name, json_string_value(value));
+        else
+            fprintf(stream, "%s%s=%lld", separator, name, json_integer_value(value));
+        separator = ",";
+    }
+    fclose(stream);
+    return text;
+}

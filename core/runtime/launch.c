@@ -1,0 +1,142 @@
+/* The path of a call: check it, find its decision, lay out its scratch and launch each step. */
+#include "runtime/runtime.h"
+
+/* Where each scratch buffer lies in one of two regions: [0] plain, [1] zeroed. */
+struct scratch_layout {
+    int64_t offsets[MAX_SCRATCH];
+    int64_t bytes[2];
+};
+
+static int64_t align_up(int64_t value)
+{
+    return (value + SCRATCH_ALIGN_BYTES - 1) & -(int64_t)SCRATCH_ALIGN_BYTES;
+}
+
+/* What the caller must supply for a region, wherever its memory starts. */
+static size_t with_slack(int64_t bytes)
+{
+    return bytes ? bytes + SCRATCH_ALIGN_BYTES : 0;
+}
+
+static bool lay_out_scratch(const struct plan *plan, const struct call *call,
+                            struct scratch_layout *layout, ako_error *err)
+{
+    layout->bytes[0] = layout->bytes[1] = 0;
+    if (!plan_scratch_bytes(plan, call, layout->offsets, err))
+        return false;
+    for (int i = 0; i < plan->scratch_count; i++) {
+        int64_t *end = &layout->bytes[plan->scratch[i].zeroed], bytes = layout->offsets[i];
+        layout->offsets[i] = *end;
+        *end += align_up(bytes);
+    }
+    return true;
+}
+
+static bool has_zeroed(const ako_call *call, const struct scratch_layout *layout)
+{
+    return call->zeroed && call->zeroed_bytes >= with_slack(layout->bytes[1]);
+}
+
+static size_t scratch_needed(const ako_call *call, const struct scratch_layout *layout)
+{
+    return with_slack(layout->bytes[0] + (has_zeroed(call, layout) ? 0 : layout->bytes[1]));
+}
+
+/* Turns the layout's offsets into addresses, and zeroes what must be. */
+static bool place_scratch(struct shelf *shelf, const struct plan *plan, const ako_call *call,
+                          struct scratch_layout *layout, bool *chained, ako_error *err)
+{
+    size_t given = call->scratch ? call->scratch_bytes : 0;
+    if (given < scratch_needed(call, layout))
+        return fail(err, AKO_BAD_INPUT,
+                    "the call needs %zu bytes of scratch and has %zu; ako_choose gives the size",
+                    scratch_needed(call, layout), given);
+    int64_t starts[2] = {align_up((intptr_t)call->scratch), align_up((intptr_t)call->zeroed)};
+    if (!has_zeroed(call, layout))
+        starts[1] = starts[0] + layout->bytes[0];
+    for (int i = 0; i < plan->scratch_count; i++)
+        layout->offsets[i] += starts[plan->scratch[i].zeroed];
+    if (has_zeroed(call, layout) || layout->bytes[1] == 0)
+        return true;
+    *chained = false;
+    if (!shelf->context)
+        return shelf->device->ops->fill(shelf->device, starts[1], 0, layout->bytes[1], err);
+    return CUDA_TRY(cuda_of(shelf->device)->driver, err, MemsetD8Async, starts[1], 0,
+                    layout->bytes[1], call->stream);
+}
+
+static bool run(struct shelf *shelf, const struct plan *plan, const struct request *request,
+                const ako_call *call, bool chained, ako_error *err)
+{
+    struct scratch_layout scratch;
+    struct launch launch;
+    if (plan->scratch_count && (!lay_out_scratch(plan, &request->call, &scratch, err) ||
+                                !place_scratch(shelf, plan, call, &scratch, &chained, err)))
+        return false;
+    if (!shelf->context)
+        return device_run_plan(shelf->device, plan, &request->call, scratch.offsets, false, err);
+    for (int i = 0; i < plan->step_count; i++)
+        if (!plan_bind(plan, i, &request->call, scratch.offsets, chained, &launch, err) ||
+            !cuda_launch(shelf->device, &launch, call->stream, err))
+            return false;
+    return true;
+}
+
+static bool launch(const ako_op *op, struct shelf *shelf, const struct plan *plan,
+                   const struct request *request, const ako_call *call, ako_error *err)
+{
+    static pthread_mutex_t emulation = PTHREAD_MUTEX_INITIALIZER; /* runs one kernel at a time */
+    if (shelf->context)
+        return run(shelf, plan, request, call, op->cache->chained && !call->unchained, err);
+    pthread_mutex_lock(&emulation);
+    bool ok = run(shelf, plan, request, call, false, err);
+    pthread_mutex_unlock(&emulation);
+    return ok;
+}
+
+static bool describe(const struct decision *decision, const struct request *request,
+                     const ako_call *call, ako_choice *choice, ako_error *err)
+{
+    struct scratch_layout layout;
+    if (!lay_out_scratch(decision->plan, &request->call, &layout, err))
+        return false;
+    *choice = (ako_choice){decision->id, decision->variant, decision->params,
+                           scratch_needed(call, &layout), with_slack(layout.bytes[1])};
+    return true;
+}
+
+/* Launches, or with a `choice` only fills that in. */
+static bool serve(ako_op *op, const ako_call *call, ako_choice *choice, ako_error *err)
+{
+    struct request request;
+    const struct decision *decision;
+    bool is_pushed;
+    if (!request_read(op, call, &request, err))
+        return false;
+    if (request.is_empty)
+        return true;
+    struct shelf *shelf = context_enter(op, call->device, &is_pushed, err);
+    if (!shelf)
+        return false;
+    request.call.sm = shelf->device->info.sm;
+    request.call.sm_count = shelf->device->info.sm_count;
+    bool ok = shelf_find(op, shelf, &request, false, &decision, err) &&
+              (decision || (decision = miss_serve(op, shelf, &request, call->stream, err))) &&
+              (choice ? describe(decision, &request, call, choice, err)
+                      : launch(op, shelf, decision->plan, &request, call, err));
+    context_leave(shelf, is_pushed);
+    return ok;
+}
+
+ako_status ako_launch(ako_op *op, const ako_call *call, ako_error *err)
+{
+    ako_error own, *reason = err ? err : &own;
+    return op_status(op, op && serve(op, call, NULL, reason), reason);
+}
+
+ako_status ako_choose(ako_op *op, const ako_call *call, ako_choice *choice, ako_error *err)
+{
+    ako_error own, *reason = err ? err : &own;
+    *choice = (ako_choice){"", "", "", 0, 0};
+    return op_status(op, op && serve(op, call, choice, reason), reason);
+}

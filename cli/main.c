@@ -13,6 +13,7 @@ static const struct command {
     {"cache", command_cache, "List, verify, compare, merge and prune caches"},
     {"list", command_list, "Show the shipped ops, or one op in full"},
     {"new", command_new, "Write a spec and a variant to start from"},
+    {"doctor", command_doctor, "Say what this machine lacks"},
     {"internal-compile", command_internal_compile, NULL},
     {NULL, NULL, NULL},
 };

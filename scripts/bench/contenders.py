@@ -119,7 +119,7 @@ def liger(case: Case) -> list[Form]:
         "add_rmsnorm": lambda *inputs: add_norm(*inputs, EPS, 0.0, "llama")[:2],
         "layernorm": lambda *inputs: layer_norm.layer_norm_forward(*inputs, EPS)[0],
         "silu_mul": lambda *inputs: swiglu.swiglu_forward(*inputs)[2],
-        "softmax": lambda x: softmax._softmax_forward(x)[0],
+        "softmax": lambda *inputs: softmax._softmax_forward(*inputs)[0],
     }
     return allocating(functions[case.op])
 

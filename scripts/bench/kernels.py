@@ -124,7 +124,7 @@ def measure_all(
         try:
             task = ("measure", case, DTYPES[arguments.dtype], arguments.replays)
             row |= pool.submit(in_worker, *task).result()
-        except Exception as error:  # noqa: BLE001
+        except Exception as error:
             row |= {"device": "", "bytes": 0, "time_us": {}}
             row["failures"] = {"everything": program.describe(error)}
         borrow_peers(row, earlier)

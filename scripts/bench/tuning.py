@@ -80,7 +80,7 @@ def rate(arguments: argparse.Namespace) -> Json:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
                 peer = speed(*pool.submit(run_peer, name, *args, *limits).result())
             result[name] = {**peer, "ako_speed_up": timed / seconds / peer["per_second"]}
-        except Exception as error:  # noqa: BLE001
+        except Exception as error:
             result[name] = {"failed": program.describe(error)}
     return result
 
@@ -158,7 +158,7 @@ def main() -> int:
         for name in arguments.parts:
             try:
                 results[name] = PARTS[name](arguments)
-            except Exception as error:  # noqa: BLE001
+            except Exception as error:
                 results[name] = {"failed": program.describe(error)}
             print(name, json.dumps(results[name]), flush=True)
             (arguments.out / "tuning.json").write_text(json.dumps(results, indent=1))

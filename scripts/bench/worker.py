@@ -65,7 +65,7 @@ def prepare(case: Case, dtype: str, names: list[str]) -> None:
                 check_values(form, inputs, expected)
             if forms:
                 prepared.setdefault(case, {})[name] = forms
-        except Exception as error:  # noqa: BLE001
+        except Exception as error:
             failures.setdefault(case, {})[name] = describe(error)
     del inputs, expected
     torch.cuda.empty_cache()
@@ -88,7 +88,7 @@ def measure(case: Case, dtype: str, replays: int) -> Json:
         try:
             form = fastest(forms, sets)
             graphs[name] = Graph([form(inputs) for inputs in sets])
-        except Exception as error:  # noqa: BLE001
+        except Exception as error:
             failed[name] = describe(error)
     times = dict(zip(graphs, median_us(list(graphs.values()), replays), strict=True))
     result = {

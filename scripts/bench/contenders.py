@@ -126,6 +126,7 @@ def liger(case: Case) -> list[Form]:
 
 def flashinfer(chained: bool, case: Case) -> list[Form]:
     """Each input is first put in the layout and type that FlashInfer takes."""
+    os.environ.setdefault("TVM_FFI_DISABLE_TORCH_C_DLPACK", "1")  # a slow build, for host time only
     import flashinfer as library
 
     if chained and case.op in ("layernorm", "rope"):

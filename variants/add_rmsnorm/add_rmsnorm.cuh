@@ -4,9 +4,9 @@
 
 template <class Row>
 __device__ __forceinline__ void add_rmsnorm(const T *x, const T *residual, const T *w, T *y,
-                                            T *total, long long x_stride, long long residual_stride,
-                                            long long y_stride, long long total_stride, int rows,
-                                            float eps)
+                                            T *total, int rows, float eps, long long x_stride,
+                                            long long residual_stride, long long y_stride,
+                                            long long total_stride)
 {
     Row row(rows);
     x += row.index * x_stride;

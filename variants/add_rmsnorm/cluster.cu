@@ -10,7 +10,7 @@ grid: rows * BLOCKS
 block: 32 * ceil_div(hidden * sizeof(T), 512 * STEPS * BLOCKS)
 cluster: BLOCKS
 chains: true
-args: [x, residual, w, y, total, x.stride0, residual.stride0, y.stride0, total.stride0, rows, eps]
+args: [x, residual, w, y, total, rows, eps, x.stride0, residual.stride0, y.stride0, total.stride0]
 */
 /* A cluster holds a row in registers, so that it is read once: for wide rows, most of all few. */
 #include "add_rmsnorm.cuh"
@@ -19,11 +19,10 @@ args: [x, residual, w, y, total, x.stride0, residual.stride0, y.stride0, total.s
 constexpr int threads = threads_to_hold(HIDDEN, STEPS, BLOCKS);
 
 extern "C" __global__ void __launch_bounds__(threads)
-    kernel(const T *x, const T *residual, const T *w, T *y, T *total, long long x_stride,
-           long long residual_stride, long long y_stride, long long total_stride, int rows,
-           float eps)
+    kernel(const T *x, const T *residual, const T *w, T *y, T *total, int rows, float eps,
+           unsigned x_stride, unsigned residual_stride, unsigned y_stride, unsigned total_stride)
 {
     using Row = HeldRow<HIDDEN, full_pack, ClusterTeam<threads, BLOCKS>, HINTS>;
-    add_rmsnorm<Row>(x, residual, w, y, total, x_stride, residual_stride, y_stride, total_stride,
-                     rows, eps);
+    add_rmsnorm<Row>(x, residual, w, y, total, rows, eps, x_stride, residual_stride, y_stride,
+                     total_stride);
 }

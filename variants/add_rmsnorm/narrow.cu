@@ -9,17 +9,16 @@ where:
 grid: ceil_div(rows, THREADS / LANES)
 block: THREADS
 chains: true
-args: [x, residual, w, y, total, x.stride0, residual.stride0, y.stride0, total.stride0, rows, eps]
+args: [x, residual, w, y, total, rows, eps, x.stride0, residual.stride0, y.stride0, total.stride0]
 */
 /* Several rows to a block, each in the registers of a warp or part of one: for narrow rows. */
 #include "add_rmsnorm.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-    kernel(const T *x, const T *residual, const T *w, T *y, T *total, long long x_stride,
-           long long residual_stride, long long y_stride, long long total_stride, int rows,
-           float eps)
+    kernel(const T *x, const T *residual, const T *w, T *y, T *total, int rows, float eps,
+           unsigned x_stride, unsigned residual_stride, unsigned y_stride, unsigned total_stride)
 {
     using Row = HeldRow<HIDDEN, full_pack, BlockTeam<LANES>, HINTS>;
-    add_rmsnorm<Row>(x, residual, w, y, total, x_stride, residual_stride, y_stride, total_stride,
-                     rows, eps);
+    add_rmsnorm<Row>(x, residual, w, y, total, rows, eps, x_stride, residual_stride, y_stride,
+                     total_stride);
 }

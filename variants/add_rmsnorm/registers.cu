@@ -9,7 +9,7 @@ where:
 grid: rows
 block: 32 * ceil_div(hidden * sizeof(T), 512 * STEPS)
 chains: true
-args: [x, residual, w, y, total, x.stride0, residual.stride0, y.stride0, total.stride0, rows, eps]
+args: [x, residual, w, y, total, rows, eps, x.stride0, residual.stride0, y.stride0, total.stride0]
 */
 /* A block holds a row in registers, STEPS packs of 16 bytes to a thread: for most shapes. */
 #include "add_rmsnorm.cuh"
@@ -17,12 +17,11 @@ args: [x, residual, w, y, total, x.stride0, residual.stride0, y.stride0, total.s
 constexpr int threads = threads_to_hold(HIDDEN, STEPS);
 
 extern "C" __global__ void __launch_bounds__(threads)
-    kernel(const T *x, const T *residual, const T *w, T *y, T *total, long long x_stride,
-           long long residual_stride, long long y_stride, long long total_stride, int rows,
-           float eps)
+    kernel(const T *x, const T *residual, const T *w, T *y, T *total, int rows, float eps,
+           unsigned x_stride, unsigned residual_stride, unsigned y_stride, unsigned total_stride)
 {
     using Row =
         HeldRow<HIDDEN, full_pack, BlockTeam<threads>, HINTS, EARLY ? hold_all : hold_least>;
-    add_rmsnorm<Row>(x, residual, w, y, total, x_stride, residual_stride, y_stride, total_stride,
-                     rows, eps);
+    add_rmsnorm<Row>(x, residual, w, y, total, rows, eps, x_stride, residual_stride, y_stride,
+                     total_stride);
 }

@@ -8,7 +8,10 @@
  *   row.sum<Round>(f)    the sum of f(at) over the whole row; count the rounds from 0
  *   row.write(to, f)     stores the pack f(at) at each place, and returns the result as an input
  *
- * A thread writes only places that it has read, so an output may be in an input's memory. */
+ * A thread writes only places that it has read, so an output may be in an input's memory.
+ *
+ * Variants that are meant for latency take 32-bit strides, so that their parameters span fewer lines
+ * of the constant cache; `looped` and `unaligned` serve larger strides. */
 #pragma once
 #include "common/chain.cuh"
 #include "common/memory.cuh"

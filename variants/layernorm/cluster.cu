@@ -9,7 +9,7 @@ grid: rows * BLOCKS
 block: 32 * ceil_div(hidden * sizeof(T), 512 * STEPS * BLOCKS)
 cluster: BLOCKS
 chains: true
-args: [x, w, b, y, x.stride0, y.stride0, rows, eps]
+args: [x, w, b, y, rows, eps, x.stride0, y.stride0]
 */
 /* A cluster holds a row in registers, so that it is read once: for wide rows, most of all few. */
 #include "common/cluster.cuh"
@@ -18,9 +18,9 @@ args: [x, w, b, y, x.stride0, y.stride0, rows, eps]
 constexpr int threads = threads_to_hold(HIDDEN, STEPS, BLOCKS);
 
 extern "C" __global__ void __launch_bounds__(threads)
-    kernel(const T *x, const T *w, const T *b, T *y, long long x_stride, long long y_stride,
-           int rows, float eps)
+    kernel(const T *x, const T *w, const T *b, T *y, int rows, float eps, unsigned x_stride,
+           unsigned y_stride)
 {
     using Row = HeldRow<HIDDEN, full_pack, ClusterTeam<threads, BLOCKS>, HINTS>;
-    layernorm<Row>(x, w, b, y, x_stride, y_stride, rows, eps);
+    layernorm<Row>(x, w, b, y, rows, eps, x_stride, y_stride);
 }

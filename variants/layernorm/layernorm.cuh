@@ -4,9 +4,8 @@
 #include "common/row.cuh"
 
 template <class Row>
-__device__ __forceinline__ void layernorm(const T *x, const T *w, const T *b, T *y,
-                                          long long x_stride, long long y_stride, int rows,
-                                          float eps)
+__device__ __forceinline__ void layernorm(const T *x, const T *w, const T *b, T *y, int rows,
+                                          float eps, long long x_stride, long long y_stride)
 {
     Row row(rows);
     x += row.index * x_stride;

@@ -8,15 +8,15 @@ where:
 grid: ceil_div(rows, THREADS / LANES)
 block: THREADS
 chains: true
-args: [x, w, b, y, x.stride0, y.stride0, rows, eps]
+args: [x, w, b, y, rows, eps, x.stride0, y.stride0]
 */
 /* Several rows to a block, each in the registers of a warp or part of one: for narrow rows. */
 #include "layernorm.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-    kernel(const T *x, const T *w, const T *b, T *y, long long x_stride, long long y_stride,
-           int rows, float eps)
+    kernel(const T *x, const T *w, const T *b, T *y, int rows, float eps, unsigned x_stride,
+           unsigned y_stride)
 {
     using Row = HeldRow<HIDDEN, full_pack, BlockTeam<LANES>, HINTS>;
-    layernorm<Row>(x, w, b, y, x_stride, y_stride, rows, eps);
+    layernorm<Row>(x, w, b, y, rows, eps, x_stride, y_stride);
 }

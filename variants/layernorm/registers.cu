@@ -8,7 +8,7 @@ where:
 grid: rows
 block: 32 * ceil_div(hidden * sizeof(T), 512 * STEPS)
 chains: true
-args: [x, w, b, y, x.stride0, y.stride0, rows, eps]
+args: [x, w, b, y, rows, eps, x.stride0, y.stride0]
 */
 /* A block holds a row in registers, STEPS packs of 16 bytes to a thread: for most shapes. */
 #include "layernorm.cuh"
@@ -16,10 +16,10 @@ args: [x, w, b, y, x.stride0, y.stride0, rows, eps]
 constexpr int threads = threads_to_hold(HIDDEN, STEPS);
 
 extern "C" __global__ void __launch_bounds__(threads)
-    kernel(const T *x, const T *w, const T *b, T *y, long long x_stride, long long y_stride,
-           int rows, float eps)
+    kernel(const T *x, const T *w, const T *b, T *y, int rows, float eps, unsigned x_stride,
+           unsigned y_stride)
 {
     using Row =
         HeldRow<HIDDEN, full_pack, BlockTeam<threads>, HINTS, EARLY ? hold_all : hold_least>;
-    layernorm<Row>(x, w, b, y, x_stride, y_stride, rows, eps);
+    layernorm<Row>(x, w, b, y, rows, eps, x_stride, y_stride);
 }

@@ -8,7 +8,7 @@ where:
 grid: rows
 block: 32 * ceil_div(hidden * sizeof(T), 512 * STEPS)
 chains: true
-args: [x, w, y, x.stride0, y.stride0, rows, eps]
+args: [x, w, y, rows, eps, x.stride0, y.stride0]
 */
 /* A block holds a row in registers, STEPS packs of 16 bytes to a thread: for most shapes. */
 #include "rmsnorm.cuh"
@@ -16,10 +16,9 @@ args: [x, w, y, x.stride0, y.stride0, rows, eps]
 constexpr int threads = threads_to_hold(HIDDEN, STEPS);
 
 extern "C" __global__ void __launch_bounds__(threads)
-    kernel(const T *x, const T *w, T *y, long long x_stride, long long y_stride, int rows,
-           float eps)
+    kernel(const T *x, const T *w, T *y, int rows, float eps, unsigned x_stride, unsigned y_stride)
 {
     using Row =
         HeldRow<HIDDEN, full_pack, BlockTeam<threads>, HINTS, EARLY ? hold_all : hold_least>;
-    rmsnorm<Row>(x, w, y, x_stride, y_stride, rows, eps);
+    rmsnorm<Row>(x, w, y, rows, eps, x_stride, y_stride);
 }

@@ -3,8 +3,8 @@
 #include "common/rms.cuh"
 
 template <class Row>
-__device__ __forceinline__ void rmsnorm(const T *x, const T *w, T *y, long long x_stride,
-                                        long long y_stride, int rows, float eps)
+__device__ __forceinline__ void rmsnorm(const T *x, const T *w, T *y, int rows, float eps,
+                                        long long x_stride, long long y_stride)
 {
     Row row(rows);
     x += row.index * x_stride;

@@ -7,7 +7,7 @@ where:
 grid: ["ceil_div(hidden * sizeof(T), 512 * ceil_div(hidden * sizeof(T), 512 * STEPS))", rows]
 block: 32 * ceil_div(hidden * sizeof(T), 512 * STEPS)
 chains: true
-args: [x, w, y, x.stride0, y.stride0, rows, eps]
+args: [x, w, y, rows, eps, x.stride0, y.stride0]
 */
 /* STEPS blocks each reduce a whole row and write a share of it: for too few rows to fill the card. */
 #include "rmsnorm.cuh"
@@ -15,9 +15,8 @@ args: [x, w, y, x.stride0, y.stride0, rows, eps]
 constexpr int threads = threads_to_hold(HIDDEN, STEPS);
 
 extern "C" __global__ void __launch_bounds__(threads)
-    kernel(const T *x, const T *w, T *y, long long x_stride, long long y_stride, int rows,
-           float eps)
+    kernel(const T *x, const T *w, T *y, int rows, float eps, unsigned x_stride, unsigned y_stride)
 {
     using Row = HeldRow<HIDDEN, full_pack, BlockTeam<threads>, HINTS, spread_steps>;
-    rmsnorm<Row>(x, w, y, x_stride, y_stride, rows, eps);
+    rmsnorm<Row>(x, w, y, rows, eps, x_stride, y_stride);
 }

@@ -5,15 +5,15 @@ where:
 grid: rows
 block: THREADS
 chains: true
-args: [x, w, y, x.stride0, y.stride0, rows, eps]
+args: [x, w, y, rows, eps, x.stride0, y.stride0]
 */
 /* A block takes a row element by element: for odd widths and tensors at any address. */
 #include "rmsnorm.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-    kernel(const T *x, const T *w, T *y, long long x_stride, long long y_stride, int rows,
-           float eps)
+    kernel(const T *x, const T *w, T *y, int rows, float eps, long long x_stride,
+           long long y_stride)
 {
     using Row = UnalignedRow<HIDDEN, THREADS>;
-    rmsnorm<Row>(x, w, y, x_stride, y_stride, rows, eps);
+    rmsnorm<Row>(x, w, y, rows, eps, x_stride, y_stride);
 }

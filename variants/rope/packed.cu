@@ -26,7 +26,7 @@ args:
 
 extern "C" __global__ void __launch_bounds__(THREADS)
     kernel(T *q, T *k, const long long *positions, const float *cos_table, const float *sin_table,
-           long long q_stride, long long q_head_stride, long long k_stride, long long k_head_stride,
+           unsigned q_stride, unsigned q_head_stride, unsigned k_stride, unsigned k_head_stride,
            unsigned items)
 {
     using Held = Pairs<STYLE == NEOX, ROTARY_DIM, BYTES / sizeof(T)>;

@@ -14,8 +14,8 @@ args: [gate, up, y, gate.stride0, up.stride0, y.stride0, rows * hidden * sizeof(
 #include "silu_mul.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-    kernel(const T *gate, const T *up, T *y, long long gate_stride, long long up_stride,
-           long long y_stride, unsigned packs)
+    kernel(const T *gate, const T *up, T *y, unsigned gate_stride, unsigned up_stride,
+           unsigned y_stride, unsigned packs)
 {
     silu_mul<HIDDEN, BYTES / sizeof(T), THREADS, STEPS, HINTS>(gate, up, y, gate_stride, up_stride,
                                                                y_stride, packs);

@@ -10,11 +10,14 @@ __device__ __forceinline__ void silu_mul(const T *gate, const T *up, T *y, long 
                                          long long up_stride, long long y_stride, Index packs)
 {
     constexpr Index per_row = Width / Count;
+    Index first = Index(blockIdx.x) * (Threads * Steps) + threadIdx.x;
+    if (first >= packs)
+        return;
     auto each = [&](auto visit) {
 #pragma unroll
         for (int step = 0; step < Steps; step++) {
-            Index pack = Index(blockIdx.x) * (Threads * Steps) + step * Threads + threadIdx.x;
-            if (pack < packs)
+            Index pack = first + step * Threads;
+            if (step == 0 || pack < packs)
                 visit(step, pack / per_row, pack % per_row * (long long)Count);
         }
     };

@@ -11,7 +11,7 @@ grid: rows * BLOCKS
 block: 32 * ceil_div(columns * sizeof(T), 512 * STEPS * BLOCKS)
 cluster: BLOCKS
 chains: true
-args: [x, y, x.stride0, y.stride0, rows]
+args: [x, y, rows, x.stride0, y.stride0]
 */
 /* A cluster holds a row in registers, so that it is read once: for rows as wide as a vocabulary. */
 #include "common/cluster.cuh"
@@ -20,9 +20,9 @@ args: [x, y, x.stride0, y.stride0, rows]
 constexpr int threads = threads_to_hold(COLUMNS, STEPS, BLOCKS);
 
 extern "C" __global__ void __launch_bounds__(threads)
-    kernel(const T *x, T *y, long long x_stride, long long y_stride, int rows)
+    kernel(const T *x, T *y, int rows, unsigned x_stride, unsigned y_stride)
 {
     using Row = HeldRow<COLUMNS, full_pack, ClusterTeam<threads, BLOCKS>, HINTS,
                         REUSE ? hold_all : hold_least>;
-    softmax<Row, REUSE>(x, y, x_stride, y_stride, rows);
+    softmax<Row, REUSE>(x, y, rows, x_stride, y_stride);
 }

@@ -8,14 +8,14 @@ where:
 grid: ceil_div(rows, THREADS / LANES)
 block: THREADS
 chains: true
-args: [x, y, x.stride0, y.stride0, rows]
+args: [x, y, rows, x.stride0, y.stride0]
 */
 /* Several rows to a block, each in the registers of a warp or part of one: for narrow rows. */
 #include "softmax.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-    kernel(const T *x, T *y, long long x_stride, long long y_stride, int rows)
+    kernel(const T *x, T *y, int rows, unsigned x_stride, unsigned y_stride)
 {
     using Row = HeldRow<COLUMNS, full_pack, BlockTeam<LANES>, HINTS>;
-    softmax<Row, true>(x, y, x_stride, y_stride, rows);
+    softmax<Row, true>(x, y, rows, x_stride, y_stride);
 }

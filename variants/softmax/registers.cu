@@ -8,7 +8,7 @@ where:
 grid: rows
 block: 32 * ceil_div(columns * sizeof(T), 512 * STEPS)
 chains: true
-args: [x, y, x.stride0, y.stride0, rows]
+args: [x, y, rows, x.stride0, y.stride0]
 */
 /* A block holds a row in registers, STEPS packs of 16 bytes to a thread: for most shapes. */
 #include "softmax.cuh"
@@ -16,9 +16,9 @@ args: [x, y, x.stride0, y.stride0, rows]
 constexpr int threads = threads_to_hold(COLUMNS, STEPS);
 
 extern "C" __global__ void __launch_bounds__(threads)
-    kernel(const T *x, T *y, long long x_stride, long long y_stride, int rows)
+    kernel(const T *x, T *y, int rows, unsigned x_stride, unsigned y_stride)
 {
     using Row =
         HeldRow<COLUMNS, full_pack, BlockTeam<threads>, HINTS, REUSE ? hold_all : hold_least>;
-    softmax<Row, REUSE>(x, y, x_stride, y_stride, rows);
+    softmax<Row, REUSE>(x, y, rows, x_stride, y_stride);
 }

@@ -61,8 +61,8 @@ __device__ __forceinline__ void write_shares(const Row &row, const Input &x, T *
 /* With Reuse, the exponentials of the sum stay in registers as fp32 and are only rescaled. Without,
  * they are taken again, and a 16-bit row needs half the registers. */
 template <class Row, bool Reuse>
-__device__ __forceinline__ void softmax(const T *x, T *y, long long x_stride, long long y_stride,
-                                        int rows)
+__device__ __forceinline__ void softmax(const T *x, T *y, int rows, long long x_stride,
+                                        long long y_stride)
 {
     Row row(rows);
     x += row.index * x_stride;

@@ -1,0 +1,34 @@
+/* What the commands that run kernels share: their flags, their cases and their results. */
+#pragma once
+#include "cli/cli.h"
+#include "cli/progress.h"
+#include "tune/agenda.h"
+
+typedef struct run {
+    GStrv dtypes, shapes, shape_sets, variant_paths;
+    char *device, *timing, *cache_path, *seed;
+    gboolean json, deterministic;
+    const char *op; /* NULL if none was given */
+    struct tune_options options;
+    struct agenda *agenda;
+    struct cache *cache;
+    struct tuner *tuner;
+    struct progress progress;
+    json_t *results;
+} run;
+
+/* Parses `OP`, the shared flags and `own` (may be NULL). `self` starts zeroed. */
+bool run_parse(run *self, int argc, char **argv, const char *summary, const GOptionEntry *own, ako_error *err);
+/* Adds the cases that the flags name, then opens the cache and the device. */
+bool run_open(run *self, ako_error *err);
+void run_clear(run *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(run, run_clear)
+
+void run_begin_case(run *self, const struct agenda_item *item);
+/* Adds an entry or a check's result as --json shows it, and returns that, borrowed. */
+json_t *run_add_result(run *self, const json_t *entry);
+/* Notes a case that could not be run. Returns whether the others can go on. */
+bool run_add_error(run *self, const struct agenda_item *item, const ako_error *err);
+/* "12 ok, 1 wrong, 3 skipped", without the reference. The caller g_frees it. */
+char *run_count_verdicts(const json_t *entry);
+void run_print_json(const run *self);

@@ -1,0 +1,47 @@
+#include "check/formula.h"
+
+bool formula_mentions(const char *text, const char *name)
+{
+    g_autofree char *pattern = g_strdup_printf("\\b%s\\b", name);
+    return g_regex_match_simple(pattern, text, 0, 0);
+}
+
+bool formula_compares(const char *text)
+{
+    return strpbrk(text, "<>=") != NULL;
+}
+
+/* The second argument of a call with three, whose arguments start at `text`; else NULL. */
+static char *second_of_three(const char *text)
+{
+    const char *commas[2] = {0};
+    int depth = 0, count = 0;
+    for (const char *at = text; *at && depth >= 0 && count < 2; at++) {
+        depth += (*at == '(') - (*at == ')');
+        if (*at == ',' && depth == 0)
+            commas[count++] = at;
+    }
+    return count == 2 ? g_strstrip(g_strndup(commas[0] + 1, commas[1] - commas[0] - 1)) : NULL;
+}
+
+static void reduction_clear(void *reduction)
+{
+    g_free(((struct formula_reduction *)reduction)->extent);
+}
+
+GArray *formula_reductions(const char *text)
+{
+    GArray *found = g_array_new(false, false, sizeof(struct formula_reduction));
+    g_array_set_clear_func(found, reduction_clear);
+    g_autoptr(GRegex) call = g_regex_new("\\b(sum|max|min)\\s*\\(", 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(call, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        int start = 0, end = 0;
+        g_match_info_fetch_pos(match, 0, &start, &end);
+        struct formula_reduction reduction = {text[start] == 's', second_of_three(text + end)};
+        if (reduction.extent)
+            g_array_append_val(found, reduction);
+    }
+    return found;
+}

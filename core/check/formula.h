@@ -1,0 +1,14 @@
+/* The little that ako reads of a statement's right side, which is otherwise the compiler's. */
+#pragma once
+#include "spec/spec.h"
+
+bool formula_mentions(const char *text, const char *name);
+bool formula_compares(const char *text);
+
+struct formula_reduction {
+    bool is_sum;
+    char *extent;
+};
+
+/* Each sum, max and min over an index, nested ones too. The caller unrefs the array. */
+GArray *formula_reductions(const char *text);

@@ -1,0 +1,165 @@
+// Draws inputs. Each value depends on the seed and its index alone. Follows wire.h and format.cuh.
+
+AKO_INLINE unsigned long long mix(unsigned long long seed, long long index)
+{
+    unsigned long long bits = seed + (unsigned long long)index * 0x9e3779b97f4a7c15ull;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9ull;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebull;
+    return bits ^ bits >> 31;
+}
+
+// In (0, 1), from the low 23 bits.
+AKO_INLINE float uniform(unsigned long long bits)
+{
+    return ((float)(unsigned)(bits & 0x7fffff) + 0.5f) * 0x1p-23f;
+}
+
+// From the low 46 bits.
+AKO_INLINE float normal(unsigned long long bits)
+{
+    return sqrtf(fabsf(2 * __logf(uniform(bits)))) * __cosf(6.2831853f * uniform(bits >> 23));
+}
+
+AKO_INLINE bool is_covered(const draw &d, long long at)
+{
+    long long outer = at / d.inner, other = outer / d.extent * d.inner + at % d.inner;
+    return outer % d.extent % d.period == (other + d.phase) % d.period;
+}
+
+// By turns a row has special values scattered, at its start, at its end, in all places but one,
+// and everywhere.
+AKO_INLINE bool is_special(const draw &d, long long row, long long column, unsigned long long bits)
+{
+    long long cut = (long long)(mix(~d.seed, row) % d.row_length);
+    switch ((row + d.phase) % 5) {
+    case 0:
+        return bits >> 63 && column != cut;
+    case 1:
+        return column < cut;
+    case 2:
+        return column > cut;
+    case 3:
+        return column != cut;
+    default:
+        return true;
+    }
+}
+
+AKO_INLINE float shaped(const draw &d, long long at, unsigned long long bits)
+{
+    float z = normal(bits);
+    if (d.pattern == PATTERN_NORMAL)
+        return z;
+    long long row = at / d.row_length, column = at - row * d.row_length;
+    unsigned long long row_bits = mix(~d.seed, row);
+    float along = (float)column / (float)d.row_length;
+    switch (d.pattern) {
+    case PATTERN_UNEVEN:
+        return z * exp2f(6 * uniform(row_bits) - 3);
+    case PATTERN_HEAVY_TAILED:
+        return z * rsqrtf(uniform(mix(bits, 1)));
+    case PATTERN_SPIKES: {
+        bool spike = (column == 0 && row % 3 != 1) || (column == d.row_length - 1 && row % 3 != 2);
+        return spike ? 4 + 2 * sqrtf((float)d.row_length) : z;
+    }
+    case PATTERN_RAMP:
+        return z + 40 * ((row + d.phase) % 2 ? 1 - along : along);
+    case PATTERN_SPARSE:
+        return row % 3 == 1 || bits >> 62 ? 0 : z;
+    case PATTERN_SPECIAL:
+        return d.special_count && is_special(d, row, column, bits)
+                   ? d.specials[row_bits % d.special_count]
+                   : z;
+    default:
+        // Large enough that exp() of it drowns the zeros, and alike so that none drowns another.
+        return is_covered(d, at) ? 24 + uniform(bits) * 0.375f : 0;
+    }
+}
+
+// Both ends turn up often; a wide positive range is drawn by magnitude half of the time.
+AKO_INLINE double within(double low, double high, unsigned long long bits)
+{
+    double share = (double)(bits >> 11) * 0x1p-53;
+    if (bits % 32 < 2)
+        return bits % 32 ? high : low;
+    if (low > 0 && high > 100 * low && bits & 32)
+        return low * pow(high / low, share);
+    return low + (high - low) * share;
+}
+
+AKO_INLINE double draw_real(const draw &d, long long at, unsigned long long bits)
+{
+    ako_format format = ako_format_of(d.dtype);
+    float value = shaped(d, at, bits);
+    if (!ako_is_finite(value))
+        return value;
+    value = value * d.scale + d.offset;
+    if (d.bounds != BOUNDS_RANGE)
+        return fmin(fmax((double)value, format.lowest), format.highest);
+    double inside = value == 0 && d.low <= 0 && d.high >= 0 ? 0 : within(d.low, d.high, mix(bits, 2));
+    inside = ako_round_to(format, fmin(fmax(inside, format.lowest), format.highest));
+    double ulp = ako_ulp(format, inside);
+    return inside < d.low ? inside + ulp : inside > d.high ? inside - ulp : inside;
+}
+
+AKO_INLINE long long integer_within(long long low, long long high, unsigned long long bits)
+{
+    if (bits % 16 < 2)
+        return bits % 16 ? high : low;
+    unsigned long long choices = (unsigned long long)high - low + 1;
+    return choices ? low + (long long)(mix(bits, 3) % choices) : (long long)bits;
+}
+
+// Ascends from 0 in ragged steps, some of them empty.
+AKO_INLINE long long draw_offset(const draw &d, long long at)
+{
+    long long place = at % d.row_length, last = d.row_length - 1;
+    unsigned long long row_bits = mix(~d.seed, at / d.row_length);
+    if (place == 0 || d.typical)
+        return place ? d.limit * place / last : 0;
+    long long end = d.may_end_short && row_bits >> 63 ? (long long)(d.limit * (double)uniform(row_bits)) : d.limit;
+    if (place == last)
+        return end;
+    if (mix(row_bits, ~place) % 8 == 0 && --place == 0)
+        return 0;
+    double along = (place + (double)uniform(mix(row_bits, place)) - 0.5) / last;
+    return (long long)(end * pow(along, 0.5 + 2.0 * uniform(row_bits >> 23)));
+}
+
+AKO_INLINE long long draw_integer(const draw &d, long long at, unsigned long long bits)
+{
+    ako_format format = ako_format_of(d.dtype);
+    // Multiplying by a prime above the limit permutes the indices.
+    const unsigned long long primes[] = {4294967291, 3221225473, 2654435761, 2246822519};
+    switch (d.bounds) {
+    case BOUNDS_RANGE:
+        return integer_within((long long)ceil(d.low), (long long)floor(d.high), bits);
+    case BOUNDS_BELOW:
+        return d.distinct ? (long long)((at * primes[d.seed % 4] + (d.seed >> 32)) % d.limit)
+                          : integer_within(0, d.limit - 1, d.typical ? bits | 2 : bits);
+    case BOUNDS_LENGTHS:
+        return d.typical ? d.limit
+                         : integer_within(0, bits >> 61 || d.limit < 3 ? d.limit : 3, bits);
+    case BOUNDS_OFFSETS:
+        return draw_offset(d, at);
+    default:
+        return integer_within((long long)format.lowest, (long long)format.highest, bits);
+    }
+}
+
+extern "C" __global__ void draw_input(const __grid_constant__ draw d)
+{
+    long long stride = (long long)gridDim.x * blockDim.x;
+    long long count = d.dtype == DTYPE_INT4 ? d.count / 2 : d.count;
+    for (long long at = (long long)blockIdx.x * blockDim.x + threadIdx.x; at < count; at += stride) {
+        unsigned long long bits = mix(d.seed, at);
+        if (d.dtype < DTYPE_INT4)
+            ako_store(d.dtype, (void *)d.address, at, (float)draw_real(d, at, bits));
+        else if (d.dtype > DTYPE_INT4)
+            ako_store(d.dtype, (void *)d.address, at, draw_integer(d, at, bits));
+        else
+            ((unsigned char *)d.address)[at] =
+                (unsigned char)((draw_integer(d, at, bits) & 15) |
+                                (draw_integer(d, at, mix(bits, 4)) & 15) << 4);
+    }
+}

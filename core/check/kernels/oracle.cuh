@@ -1,0 +1,329 @@
+// The reference's arithmetic on numbers that carry a bound on a right kernel's error.
+// docs/contract.md has the rules. Follows wire.h and team.cuh.
+namespace ako_maths
+{
+
+constexpr double ako_u = 0x1p-24;
+constexpr double ako_smallest_normal = 0x1p-126;
+
+// An infinite value is exact. A NaN value or an infinite error admits any result.
+struct ako_real {
+    double value;
+    double drift; // from fp32 arithmetic, which may lean one way
+    double noise; // from rounding to a narrower type, which may not
+
+    ako_real() = default;
+    AKO_INLINE ako_real(double exact, double drift_bound, double noise_bound)
+        : value(exact), drift(drift_bound), noise(noise_bound)
+    {
+    }
+    // A kernel holds a plain number as an fp32.
+    template <class Plain, class = decltype(static_cast<double>(Plain()))>
+    AKO_INLINE ako_real(Plain plain) : value((double)plain), noise(0)
+    {
+        drift = (double)(float)value == value ? 0 : ako_u * ::fabs(value);
+    }
+    AKO_INLINE double error() const { return drift + noise; }
+};
+
+// Adds one operation's own error, `units` of u, to what its operands passed on.
+AKO_INLINE ako_real ako_finish(double value, double drift, double noise, double units)
+{
+    double size = ::fabs(value);
+    if (!ako_is_finite(value))
+        return {value, 0, 0};
+    if (!(drift + noise < ako_infinity()))
+        return {value, ako_infinity(), 0};
+    bool flushes = size < ako_smallest_normal && (size > 0 || units > 1);
+    return {value, drift + units * ako_u * size + (flushes ? ako_smallest_normal : 0), noise};
+}
+
+// A correctly rounded operation adds nothing when exact operands give a result that fits.
+AKO_INLINE ako_real ako_finish_rounded(double value, double drift, double noise)
+{
+    return ako_finish(value, drift, noise, drift + noise == 0 && (double)(float)value == value ? 0 : 1);
+}
+
+// A function's result, when its argument's error can move it by `moved`.
+AKO_INLINE ako_real ako_finish_function(const ako_real &x, double value, double moved, double units)
+{
+    double noisy = x.noise > 0 ? x.noise / x.error() : 0;
+    return ako_finish(value, moved * (1 - noisy), moved * noisy, units);
+}
+
+AKO_INLINE ako_real operator+(const ako_real &a)
+{
+    return a;
+}
+
+AKO_INLINE ako_real operator-(const ako_real &a)
+{
+    return {-a.value, a.drift, a.noise};
+}
+
+AKO_INLINE ako_real operator+(const ako_real &a, const ako_real &b)
+{
+    return ako_finish_rounded(a.value + b.value, a.drift + b.drift, a.noise + b.noise);
+}
+
+AKO_INLINE ako_real operator-(const ako_real &a, const ako_real &b)
+{
+    return a + -b;
+}
+
+AKO_INLINE ako_real operator*(const ako_real &a, const ako_real &b)
+{
+    double a_size = ::fabs(a.value), b_most = ::fabs(b.value) + b.error();
+    return ako_finish_rounded(a.value * b.value, a.drift * b_most + b.drift * a_size,
+                              a.noise * b_most + b.noise * a_size);
+}
+
+// Kernels divide by multiplying with an approximate reciprocal, which is exact for a power of two.
+AKO_INLINE ako_real operator/(const ako_real &a, const ako_real &b)
+{
+    double value = a.value / b.value, size = ::fabs(value), b_least = ::fabs(b.value) - b.error();
+    if (!(b_least > 0) && b.error() > 0)
+        return {0, ako_infinity(), 0};
+    double gain = 1 / b_least;
+    double drift = (a.drift + size * b.drift) * gain, noise = (a.noise + size * b.noise) * gain;
+    if (::fabs(b.value) + b.error() > 0x1p126)
+        drift += size + ako_smallest_normal;
+    bool by_power_of_two = b.error() == 0 && __double_as_longlong(b.value) << 12 == 0;
+    return by_power_of_two || a.value == 0 ? ako_finish_rounded(value, drift, noise)
+                                           : ako_finish(value, drift, noise, 4);
+}
+
+// How far a monotonic function moves over x's interval. Outside its domain, without bound.
+template <class Function> AKO_INLINE double ako_reach(const ako_real &x, double value, Function f)
+{
+    if (x.error() == 0)
+        return 0;
+    double below = ::fabs(f(x.value - x.error()) - value);
+    double above = ::fabs(f(x.value + x.error()) - value);
+    return below == below && above == above ? ::fmax(below, above) : ako_infinity();
+}
+
+// `absolute` is the further error of the fast intrinsic, where CUDA states that as absolute.
+#define AKO_MONOTONIC(name, formula, units, absolute)                                              \
+    AKO_INLINE ako_real name(const ako_real &x)                                                    \
+    {                                                                                              \
+        auto f = [&](double v) { return formula; };                                                \
+        double value = f(x.value);                                                                 \
+        ako_real result = ako_finish_function(x, value, ako_reach(x, value, f), units);            \
+        result.drift += ako_is_finite(value) ? absolute : 0;                                       \
+        return result;                                                                             \
+    }
+AKO_MONOTONIC(expm1, ::expm1(v), 4, 0)
+AKO_MONOTONIC(log, ::log(v), 6, 0x1p-21)
+AKO_MONOTONIC(log2, ::log2(v), 4, 0x1p-22)
+AKO_MONOTONIC(log1p, ::log1p(v), 4, 0)
+AKO_MONOTONIC(sqrt, ::sqrt(x.value < 0 ? v : ::fmax(v, 0.0)), 4, 0)
+AKO_MONOTONIC(rsqrt, ::rsqrt(v), 4, 0)
+AKO_MONOTONIC(tanh, ::tanh(v), 4, 0)
+AKO_MONOTONIC(fast_tanh, ::tanh(v), 4, 0x1p-11)
+AKO_MONOTONIC(erf, ::erf(v), 4, 0)
+AKO_MONOTONIC(rint, ::rint(v), 0, 0)
+AKO_MONOTONIC(round, ::round(v), 0, 0)
+AKO_MONOTONIC(floor, ::floor(v), 0, 0)
+AKO_MONOTONIC(ceil, ::ceil(v), 0, 0)
+AKO_MONOTONIC(trunc, ::trunc(v), 0, 0)
+
+AKO_INLINE ako_real exp(const ako_real &x)
+{
+    double value = ::exp(x.value), error = x.error();
+    double moved = error < 0.01 ? value * error * 1.01 : ::exp(x.value + error) - value;
+    return ako_finish_function(x, value, moved, 4 + (value > 0 ? 2 * ::fabs(x.value) : 0));
+}
+
+AKO_INLINE ako_real exp2(const ako_real &x)
+{
+    constexpr double ln2 = 0.693147180559945309;
+    return exp({x.value * ln2, x.drift * ln2, x.noise * ln2});
+}
+
+AKO_INLINE ako_real ako_wave(const ako_real &x, double value)
+{
+    return ako_finish_function(x, value, ::fmin(x.error(), 2.0), 4);
+}
+
+AKO_INLINE ako_real sin(const ako_real &x)
+{
+    return ako_wave(x, ::sin(x.value));
+}
+
+AKO_INLINE ako_real cos(const ako_real &x)
+{
+    return ako_wave(x, ::cos(x.value));
+}
+
+AKO_INLINE ako_real fabs(const ako_real &x)
+{
+    return {::fabs(x.value), x.drift, x.noise};
+}
+
+// Has the error of exp(y log x), which is how kernels compute it.
+AKO_INLINE ako_real pow(const ako_real &x, const ako_real &y)
+{
+    double value = ::pow(x.value, y.value);
+    if (x.value == 0)
+        return ako_finish(value, ::pow(x.error(), y.value) - value, 0, 4);
+    ako_real size = exp(y * log(fabs(x)));
+    return {value, size.drift, size.noise};
+}
+
+AKO_INLINE ako_real fmax(const ako_real &a, const ako_real &b)
+{
+    if (a.value - a.error() > b.value + b.error())
+        return a;
+    if (b.value - b.error() > a.value + a.error())
+        return b;
+    double value = a.value == a.value && b.value == b.value ? ::fmax(a.value, b.value)
+                                                            : a.value + b.value;
+    return {value, ::fmax(a.drift, b.drift), ::fmax(a.noise, b.noise)};
+}
+
+AKO_INLINE ako_real may_round(const ako_real &x, int dtype = AKO_DTYPE)
+{
+    ako_format format = ako_format_of(dtype);
+    double most = ::fabs(x.value) + x.error();
+    if (!ako_is_finite(most) || (x.error() == 0 && ako_round_to(format, x.value) == x.value))
+        return x;
+    double beyond = most > format.highest ? most - ako_round_to(format, most) : 0;
+    return {x.value, x.drift, x.noise + ako_ulp(format, most) / 2 + ::fabs(beyond)};
+}
+
+AKO_INLINE ako_real may_round_scaled(const ako_real &x, int dtype = AKO_DTYPE)
+{
+    ako_format format = ako_format_of(dtype);
+    double most = ::fabs(x.value) + x.error();
+    if (!ako_is_finite(most))
+        return x;
+    return {x.value, x.drift, x.noise + (most * ako_ulp(format, 1) + ako_ulp(format, 0)) / 2};
+}
+
+AKO_INLINE ako_real rounded(const ako_real &x, int dtype = AKO_DTYPE)
+{
+    ako_format format = ako_format_of(dtype);
+    auto f = [&](double v) { return ako_round_to(format, v); };
+    double value = f(x.value);
+    if (!ako_is_finite(value))
+        return {value, f(::fabs(x.value) - x.error()) < ako_infinity() ? ako_infinity() : 0, 0};
+    return ako_finish_function(x, value, ako_reach(x, value, f), 0);
+}
+
+template <class Team, class Term>
+AKO_INLINE ako_real ako_sum_reals(Team team, long long n, Term term)
+{
+    struct totals {
+        double value, drift, noise, size, count;
+    } first = {}, second = {};
+    // The second pass adds up what a running sum can swallow of each term. Both are one loop, so
+    // that the term's code is there once.
+    double swallowed = ako_infinity();
+#pragma unroll 1
+    for (int pass = 0; pass < 2; pass++) {
+        first = second;
+        second = {};
+        for (long long i = team.rank(); i < n; i += team.size()) {
+            ako_real t = term(i);
+            second = {second.value + t.value, second.drift + t.drift, second.noise + t.noise,
+                      second.size + ::fmin(::fabs(t.value), swallowed),
+                      second.count + (t.value != 0)};
+        }
+        second = team.join(second, [](const totals &a, const totals &b) {
+            return totals{a.value + b.value, a.drift + b.drift, a.noise + b.noise, a.size + b.size,
+                          a.count + b.count};
+        });
+        swallowed = ako_u * ::fabs(second.value);
+    }
+    double own = first.count > 1 ? 2 * ::sqrt(first.count) * ako_u * first.size + second.size : 0;
+    return ako_finish(first.value, first.drift + own, first.noise, 0);
+}
+
+// A comparison that the errors leave open takes the outcome that ako_evaluate has set for its thread.
+enum { AKO_OPEN_IS_TRUE = 1, AKO_WAS_OPEN = 2 };
+
+AKO_INLINE unsigned char &ako_open_state()
+{
+    __shared__ unsigned char states[512];
+    return states[threadIdx.y * blockDim.x + threadIdx.x];
+}
+
+AKO_INLINE bool ako_decide(const ako_real &a, const ako_real &b, bool outcome)
+{
+    double error = a.error() + b.error();
+    if (!(error > 0 && ::fabs(a.value - b.value) <= error))
+        return outcome;
+    ako_open_state() |= AKO_WAS_OPEN;
+    return ako_open_state() & AKO_OPEN_IS_TRUE;
+}
+
+#define AKO_COMPARISON(op)                                                                         \
+    AKO_INLINE bool operator op(const ako_real &a, const ako_real &b)                              \
+    {                                                                                              \
+        return ako_decide(a, b, a.value op b.value);                                               \
+    }
+AKO_COMPARISON(<)
+AKO_COMPARISON(<=)
+AKO_COMPARISON(>)
+AKO_COMPARISON(>=)
+AKO_COMPARISON(==)
+AKO_COMPARISON(!=)
+
+AKO_INLINE ako_real ako_either(const ako_real &a, const ako_real &b)
+{
+    double value = a.value == b.value ? a.value : (a.value + b.value) / 2;
+    double apart = a.value == b.value ? 0 : ::fabs(a.value - b.value) / 2;
+    if (!ako_is_finite(apart))
+        return {0, ako_infinity(), 0};
+    return {value, apart + ::fmax(a.drift, b.drift), ::fmax(a.noise, b.noise)};
+}
+
+// An index has no room for doubt.
+AKO_INLINE long long ako_either(long long, long long b)
+{
+    return b;
+}
+
+// Evaluates a formula once, or twice if it met an open comparison, and admits both results.
+template <class Team, class Formula> AKO_INLINE auto ako_evaluate(Team team, Formula formula)
+{
+    if (!AKO_COMPARES)
+        return formula();
+    decltype(formula()) result = {};
+#pragma unroll 1
+    for (int outcome = 0; outcome < 2; outcome++) {
+        ako_open_state() = outcome;
+        auto next = formula();
+        result = outcome ? ako_either(result, next) : next;
+        if (!team.join(ako_open_state() & AKO_WAS_OPEN, [](int a, int b) { return a | b; }))
+            break;
+    }
+    return result;
+}
+
+// An output's value. An integer that is stored as it is has no error, whatever its size.
+AKO_INLINE ako_real ako_expect(const ako_real &value)
+{
+    return value;
+}
+
+AKO_INLINE ako_real ako_expect(long long value)
+{
+    return {(double)value, 0, 0};
+}
+
+AKO_INLINE void ako_keep(void *memory, long long at, const ako_real &x)
+{
+    // Rounded up, so that a bound never shrinks.
+    auto bound = [](double error) { return error > 0 ? (float)(error * (1 + 0x1p-20) + 0x1p-149) : 0; };
+    ((expected *)memory)[at] = {x.value, bound(x.drift), bound(x.noise)};
+}
+
+AKO_INLINE ako_real ako_recall(const void *memory, long long at, const ako_real &)
+{
+    expected kept = ((const expected *)memory)[at];
+    return {kept.value, kept.drift, kept.noise};
+}
+
+} // namespace ako_maths

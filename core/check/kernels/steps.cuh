@@ -1,0 +1,196 @@
+// What a spec's reference may say, on top of plain.cuh or oracle.cuh, and the loop over one step.
+namespace ako_maths
+{
+
+constexpr int fp32 = DTYPE_FP32, fp16 = DTYPE_FP16, bf16 = DTYPE_BF16, fp8 = DTYPE_FP8,
+              int8 = DTYPE_INT8;
+
+// Every value in a reference is a long long or an ako_real.
+AKO_INLINE ako_real ako_widen(const ako_real &value)
+{
+    return value;
+}
+
+template <class Integer, class = decltype(Integer() % 2)>
+AKO_INLINE long long ako_widen(Integer value)
+{
+    return value;
+}
+
+template <class... Values> constexpr bool ako_are_integers = false;
+template <> constexpr bool ako_are_integers<long long> = true;
+template <> constexpr bool ako_are_integers<long long, long long> = true;
+
+template <int DTYPE> AKO_INLINE auto ako_load(const void *base, long long at)
+{
+    if constexpr (DTYPE >= DTYPE_INT4)
+        return ako_load_integer(DTYPE, base, at);
+    else
+        return ako_real(ako_load_float(DTYPE, base, at));
+}
+
+AKO_INLINE void ako_keep(void *memory, long long at, long long value)
+{
+    ((long long *)memory)[at] = value;
+}
+
+AKO_INLINE long long ako_recall(const void *memory, long long at, long long)
+{
+    return ((const long long *)memory)[at];
+}
+
+// A statement's value, as a later one reads it. A temporary has no dtype, and passes -1.
+template <int DTYPE, class Value> AKO_INLINE auto ako_as_stored(Value value)
+{
+    if constexpr (DTYPE < 0 || (DTYPE > DTYPE_INT8 && ako_are_integers<Value>))
+        return value;
+    else
+        return rounded(value, DTYPE);
+}
+
+template <class A, class B> AKO_INLINE auto ako_max(A a, B b)
+{
+    if constexpr (ako_are_integers<decltype(ako_widen(a)), decltype(ako_widen(b))>)
+        return ako_widen(a) > ako_widen(b) ? ako_widen(a) : ako_widen(b);
+    else
+        return fmax(ako_real(a), ako_real(b));
+}
+
+template <class A, class B> AKO_INLINE auto ako_min(A a, B b)
+{
+    return -ako_max(-ako_widen(a), -ako_widen(b));
+}
+
+template <class Value> AKO_INLINE auto abs(Value value)
+{
+    if constexpr (ako_are_integers<decltype(ako_widen(value))>)
+        return ako_max(value, -ako_widen(value));
+    else
+        return fabs(ako_real(value));
+}
+
+template <class X, class Low, class High> AKO_INLINE auto clamp(X x, Low low, High high)
+{
+    return ako_min(ako_max(x, low), high);
+}
+
+AKO_INLINE long long ceil_div(long long a, long long b)
+{
+    return a / b + (a % b != 0 && (a < 0) == (b < 0));
+}
+
+AKO_INLINE ako_real fmin(const ako_real &a, const ako_real &b)
+{
+    return ako_min(a, b);
+}
+
+AKO_INLINE ako_real sigmoid(const ako_real &x)
+{
+    return 1 / (1 + exp(-x));
+}
+
+template <class Team, class Term> AKO_INLINE auto ako_sum_over(Team team, long long n, Term term)
+{
+    if constexpr (ako_are_integers<decltype(term(0))>) {
+        long long total = 0;
+        for (long long i = team.rank(); i < n; i += team.size())
+            total += term(i);
+        return team.join(total, [](long long a, long long b) { return a + b; });
+    } else {
+        return ako_sum_reals(team, n, term);
+    }
+}
+
+template <class Team, class Term> AKO_INLINE auto ako_max_over(Team team, long long n, Term term)
+{
+    using Value = decltype(term(0));
+    Value most;
+    if constexpr (ako_are_integers<Value>)
+        most = -0x7fffffffffffffffLL;
+    else
+        most = -ako_infinity();
+    for (long long i = team.rank(); i < n; i += team.size())
+        most = ako_max(most, term(i));
+    return team.join(most, [](Value a, Value b) { return ako_max(a, b); });
+}
+
+// The indices of one step. Its leading one may be cut down to one slice of several.
+template <int RANK> struct ako_space {
+    long long extents[RANK], slice, slices;
+
+    AKO_INLINE long long edge(long long which) const { return extents[0] * which / slices; }
+
+    template <class... Indices> AKO_INLINE long long flat(long long lead, Indices... others) const
+    {
+        long long at = slices == 1 ? lead : lead - edge(slice);
+        [[maybe_unused]] int dimension = 0;
+        ((at = at * extents[++dimension] + others), ...);
+        return at;
+    }
+};
+
+// Calls store(flat index, indices, formula(team, indices)) over a space, a team to each element.
+template <class Team, int RANK, class Formula, class Store>
+AKO_INLINE void ako_each(const ako_space<RANK> &space, Formula formula, Store store)
+{
+    Team team;
+    long long first = space.edge(space.slice), count = space.edge(space.slice + 1) - first;
+    for (int dimension = 1; dimension < RANK; dimension++)
+        count *= space.extents[dimension];
+    long long stride = (long long)gridDim.x * blockDim.y;
+    for (long long flat = (long long)blockIdx.x * blockDim.y + threadIdx.y; flat < count;
+         flat += stride) {
+        long long at[RANK], rest = flat;
+#pragma unroll
+        for (int dimension = RANK - 1; dimension > 0; dimension--) {
+            at[dimension] = rest % space.extents[dimension];
+            rest /= space.extents[dimension];
+        }
+        at[0] = first + rest;
+        auto value = ako_evaluate(team, [&] { return formula(team, at); });
+        if (team.rank() == 0)
+            store(flat, at, value);
+    }
+}
+
+} // namespace ako_maths
+
+// The outermost reduction of a statement is shared by the step's team; those inside it are not.
+#define AKO_TERM(i, ...)                                                                           \
+    [&](long long i) {                                                                             \
+        [[maybe_unused]] ako_alone ako_team;                                                       \
+        return ako_widen(__VA_ARGS__);                                                             \
+    }
+#define AKO_MAX_OVER(i, n, e) ako_max_over(ako_team, n, AKO_TERM(i, e))
+#define AKO_MIN_OVER(i, n, e) (-AKO_MAX_OVER(i, n, -(e)))
+#define AKO_FOURTH(a, b, c, chosen, ...) chosen
+#define sum(i, n, e) ako_sum_over(ako_team, n, AKO_TERM(i, e))
+#define max(...) AKO_FOURTH(__VA_ARGS__, AKO_MAX_OVER, ako_max, ako_max, )(__VA_ARGS__)
+#define min(...) AKO_FOURTH(__VA_ARGS__, AKO_MIN_OVER, ako_min, ako_min, )(__VA_ARGS__)
+
+// CUDA's fp32 spellings mean the same.
+#define expf exp
+#define exp2f exp2
+#define expm1f expm1
+#define logf log
+#define log2f log2
+#define log1pf log1p
+#define sqrtf sqrt
+#define rsqrtf rsqrt
+#define tanhf tanh
+#define erff erf
+#define sinf sin
+#define cosf cos
+#define powf pow
+#define fabsf fabs
+#define fmaxf fmax
+#define fminf fmin
+#define rintf rint
+#define roundf round
+#define floorf floor
+#define ceilf ceil
+#define truncf trunc
+#undef INFINITY
+#define INFINITY ((float)ako_infinity())
+#undef M_PI
+#define M_PI 3.14159265358979323846

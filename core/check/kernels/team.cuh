@@ -1,0 +1,50 @@
+// The threads that share one reduction. Follows format.cuh.
+
+// One thread alone.
+struct ako_alone {
+    AKO_INLINE int rank() const { return 0; }
+    AKO_INLINE int size() const { return 1; }
+    template <class Value, class Join> AKO_INLINE Value join(Value value, Join) const
+    {
+        return value;
+    }
+};
+
+// The threads along x: one, a warp, or a whole block of up to 16 warps.
+struct ako_together {
+    AKO_INLINE int rank() const { return threadIdx.x; }
+    AKO_INLINE int size() const { return blockDim.x; }
+
+    // Gives every thread the same bits, provided that `join` commutes.
+    template <class Value, class Join> AKO_INLINE Value join(Value value, Join join) const
+    {
+        if (blockDim.x == 1)
+            return value;
+        for (int distance = 16; distance > 0; distance /= 2)
+            value = join(value, exchange(value, distance));
+        if (blockDim.x == 32)
+            return value;
+        __shared__ long long memory[16 * sizeof(Value) / 8];
+        Value *warps = (Value *)memory;
+        __syncthreads();
+        if (threadIdx.x % 32 == 0)
+            warps[threadIdx.x / 32] = value;
+        __syncthreads();
+        value = warps[0];
+        for (unsigned warp = 1; warp < blockDim.x / 32; warp++)
+            value = join(value, warps[warp]);
+        return value;
+    }
+
+  private:
+    template <class Value> AKO_INLINE static Value exchange(Value value, int distance)
+    {
+        unsigned words[sizeof(Value) / 4];
+        memcpy(words, &value, sizeof value);
+#pragma unroll
+        for (unsigned i = 0; i < sizeof(Value) / 4; i++)
+            words[i] = __shfl_xor_sync(~0u, words[i], distance);
+        memcpy(&value, words, sizeof value);
+        return value;
+    }
+};

@@ -1,0 +1,42 @@
+/* Kinds of input, each chosen to expose some faults. */
+#pragma once
+#include "check/kernels/wire.h"
+#include "check/reference.h"
+
+struct recipe {
+    const char *name;
+    enum pattern pattern;
+    float scale, offset;
+    enum { SCALARS_DEFAULT, SCALARS_LOW, SCALARS_HIGH, SCALARS_RANDOM } scalars;
+    bool weights_too; /* else `constant` tensors are normal */
+    bool typical;     /* as in real use: what is timed */
+    int draw;         /* one recipe gives other values for each of these */
+    /* PATTERN_COVERING: tensors of this one's shape are sparse along this dimension. */
+    int tensor, dimension;
+    int64_t period, phase;
+};
+
+extern const struct recipe recipe_normal, recipe_uneven, recipe_spikes;
+
+bool recipe_equal(const struct recipe *a, const struct recipe *b);
+/* A milder draw of the same kind, for when this one is beyond the op's own range. */
+void recipe_shrink(struct recipe *recipe);
+
+/* Each result is an array of recipes that the caller unrefs. */
+GArray *recipes_of_every_kind(const struct signature *signature);
+/* Together these make each position of each reduced axis one of a few terms that are not zero, as
+ * far as `max_elements` drawn in all allow. */
+GArray *recipes_covering(const struct signature *signature, const struct call *call,
+                         struct reductions reductions, int64_t max_elements);
+/* Zero-mean, with a scale in [1, 2) that depends on the seed and the draw. */
+struct recipe recipe_for_lean(uint64_t seed, int draw);
+
+void recipe_set_scalars(const struct recipe *recipe, const struct signature *signature,
+                        uint64_t seed, struct call *call);
+/* How to fill an input of a dense call. */
+bool recipe_draw(const struct recipe *recipe, const struct signature *signature,
+                 const struct call *call, int tensor, uint64_t seed, struct draw *draw,
+                 ako_error *err);
+
+/* A well-mixed number that depends on both. */
+uint64_t seed_mix(uint64_t seed, uint64_t salt);

@@ -1,0 +1,353 @@
+/* The generated source is one kernel template with an instance for each step. In it each tensor and
+ * statement is a lambda, so that a formula is pasted as the user wrote it. */
+#include "check/reference.h"
+#include "check/formula.h"
+#include "check/kernels/wire.h"
+#include "check/sources.h"
+
+struct writer {
+    const struct spec *spec;
+    const struct signature *signature;
+    bool oracle, emulated;
+    GString *parameters, *body;
+    json_t *args, *scratch, *steps;
+};
+
+static const struct statement *statement_at(const struct spec *spec, guint index)
+{
+    return g_ptr_array_index(spec->statements, index);
+}
+
+static bool reduces(const struct statement *statement)
+{
+    g_autoptr(GArray) found = formula_reductions(statement->expression);
+    return found->len > 0;
+}
+
+static bool is_read_later(const struct spec *spec, guint index)
+{
+    for (guint later = index + 1; later < spec->statements->len; later++)
+        if (formula_mentions(statement_at(spec, later)->expression, statement_at(spec, index)->name))
+            return true;
+    return false;
+}
+
+/* Whether a statement's values go to scratch. The plain reference is unfused, and stages outputs
+ * that may be in an input's memory. The oracle saves memory by recomputing whatever is cheap. */
+static bool is_kept(const struct writer *writer, guint index)
+{
+    const struct statement *statement = statement_at(writer->spec, index);
+    bool is_read = is_read_later(writer->spec, index);
+    if (writer->oracle)
+        return is_read && reduces(statement);
+    return is_read ||
+           (statement->tensor >= 0 && writer->signature->tensors[statement->tensor].alias >= 0);
+}
+
+static bool is_independent(const struct writer *writer, const struct statement *statement)
+{
+    int axis = writer->spec->independent;
+    return writer->oracle && axis >= 0 && statement->rank > 0 &&
+           g_str_equal(statement->extents[0], writer->signature->axes[axis].name);
+}
+
+__attribute__((format(printf, 3, 4))) static void
+add_parameter(struct writer *writer, const char *argument, const char *format, ...)
+{
+    g_string_append(writer->parameters, writer->parameters->len ? ", " : "");
+    va_list values;
+    va_start(values, format);
+    g_string_append_vprintf(writer->parameters, format, values);
+    va_end(values);
+    json_array_append_new(writer->args, json_string(argument));
+}
+
+/* `prefix` and a name for each index: the statement's own, or else the elements of ako_at. */
+static char *index_list(const struct statement *statement, const char *prefix)
+{
+    GString *list = g_string_new("");
+    for (int i = 0; i < statement->rank; i++)
+        if (prefix)
+            g_string_append_printf(list, ", %s%s", prefix, statement->indices[i]);
+        else
+            g_string_append_printf(list, ", ako_at[%d]", i);
+    return g_string_free(list, false);
+}
+
+static const char *without_comma(const char *list, const char *if_empty)
+{
+    return *list ? list + 2 : if_empty;
+}
+
+/* Takes the tensor's address and strides, and defines ako_offset_NAME(indices). */
+static void write_tensor(struct writer *writer, const struct tensor *tensor)
+{
+    g_autoptr(GString) indices = g_string_new(""), offset = g_string_new("0"),
+                       names = g_string_new("");
+    add_parameter(writer, tensor->name, "void *ako_memory_%s", tensor->name);
+    for (int i = 0; i < tensor->rank; i++) {
+        g_string_append_printf(indices, ", long long ako_%d", i);
+        g_string_append_printf(names, ", ako_%d", i);
+        g_string_append_printf(offset, " + ako_%d", i);
+        if (i == tensor->rank - 1)
+            break;
+        g_autofree char *stride = g_strdup_printf("%s.stride%d", tensor->name, i);
+        add_parameter(writer, stride, "long long ako_stride%d_%s", i, tensor->name);
+        g_string_append_printf(offset, " * ako_stride%d_%s", i, tensor->name);
+    }
+    g_string_append_printf(writer->body, "auto ako_offset_%s = [&](%s) { return %s; };\n",
+                           tensor->name, without_comma(indices->str, ""), offset->str);
+    if (!tensor->is_output)
+        g_string_append_printf(
+            writer->body,
+            "auto %s = [&](%s) { return ako_load<%d>(ako_memory_%s, ako_offset_%s(%s)); };\n",
+            tensor->name, without_comma(indices->str, ""), tensor->dtype, tensor->name,
+            tensor->name, without_comma(names->str, ""));
+}
+
+static void write_axis(struct writer *writer, const struct axis *axis)
+{
+    add_parameter(writer, axis->name, "long long %s", axis->name);
+    g_autofree char *upper = g_ascii_strup(axis->name, -1);
+    if ((axis->kind == AXIS_FIXED || axis->kind == AXIS_OPTION) && !g_str_equal(upper, axis->name))
+        g_string_append_printf(writer->body, "const long long %s = %s;\n", upper, axis->name);
+    for (size_t i = 0; i < json_array_size(axis->choices); i++) {
+        const char *word = json_string_value(json_array_get(axis->choices, i));
+        if (word)
+            g_string_append_printf(writer->body, "constexpr long long %s = %zu;\n", word, i);
+    }
+}
+
+static void write_interface(struct writer *writer)
+{
+    const struct signature *signature = writer->signature;
+    add_parameter(writer, writer->oracle ? "AKO_SLICE" : "0", "long long ako_slice");
+    add_parameter(writer, writer->oracle ? "AKO_SLICES" : "1", "long long ako_slices");
+    for (int i = 0; i < signature->axis_count; i++)
+        write_axis(writer, &signature->axes[i]);
+    for (int i = 0; i < signature->scalar_count; i++) {
+        const struct scalar *scalar = &signature->scalars[i];
+        add_parameter(writer, scalar->name, "%s ako_scalar_%s",
+                      scalar->dtype == DTYPE_FP32 ? "float" : "long long", scalar->name);
+        g_string_append_printf(writer->body, "const auto %s = ako_widen(ako_scalar_%s);\n",
+                               scalar->name, scalar->name);
+    }
+    for (int i = 0; i < signature->tensor_count; i++)
+        if (!writer->oracle || !signature->tensors[i].is_output)
+            write_tensor(writer, &signature->tensors[i]);
+}
+
+/* An expression for the most elements that a step covers. */
+static char *count_text(const struct statement *statement, bool sliced)
+{
+    GString *count = g_string_new("1");
+    for (int i = 0; i < statement->rank; i++)
+        g_string_append_printf(count, i == 0 && sliced ? " * ceil_div(%s, AKO_SLICES)" : " * (%s)",
+                               statement->extents[i]);
+    return g_string_free(count, false);
+}
+
+static char *space_text(const struct statement *statement, bool sliced)
+{
+    GString *space = g_string_new("");
+    g_string_printf(space, "ako_space<%d>{{%s", MAX(statement->rank, 1), statement->rank ? "" : "1");
+    for (int i = 0; i < statement->rank; i++)
+        g_string_append_printf(space, "%s(long long)(%s)", i ? ", " : "", statement->extents[i]);
+    g_string_append_printf(space, "}, %s}", sliced ? "ako_slice, ako_slices" : "0, 1");
+    return g_string_free(space, false);
+}
+
+/* Takes a scratch buffer for a statement's values, and returns its name. */
+static char *add_scratch(struct writer *writer, const char *purpose,
+                         const struct statement *statement, bool sliced)
+{
+    char *name = g_strdup_printf("ako_%s_%s", purpose, statement->name);
+    g_autofree char *count = count_text(statement, sliced);
+    size_t element_bytes = writer->oracle ? sizeof(struct expected) : sizeof(int64_t);
+    json_array_append_new(writer->scratch, json_pack("{ss so}", "name", name, "bytes",
+                                                     json_sprintf("%s * %zu", count, element_bytes)));
+    add_parameter(writer, name, "void *%s", name);
+    return name;
+}
+
+/* A reduction takes a warp for each element, or a whole block while there are few. */
+static json_t *step_geometry(const struct writer *writer, const char *count, bool shared)
+{
+    if (writer->emulated)
+        return json_pack("{s[s] s[s]}", "grid", "1", "block", "1");
+    g_autofree char *lanes = shared ? g_strdup_printf("(%s < 4096 ? 512 : 32)", count) : g_strdup("1");
+    g_autofree char *teams = g_strdup_printf("max(256 / %s, 1)", lanes);
+    return json_pack("{s[o] s[ss]}", "grid",
+                     json_sprintf("max(min(ceil_div(%s, %s), sm_count * 64), 1)", count, teams),
+                     "block", lanes, teams);
+}
+
+/* Adds a step that evaluates `formula` over the statement's indices and runs `store` on each. */
+static void write_step(struct writer *writer, const struct statement *statement, bool sliced,
+                       bool shared, const char *formula, const char *store)
+{
+    size_t step = json_array_size(writer->steps);
+    g_autofree char *space = space_text(statement, sliced), *count = count_text(statement, sliced);
+    g_string_append_printf(
+        writer->body,
+        "if constexpr (AKO_STEP == %zu) if (%s) ako_each<%s>(%s,\n"
+        "  [&](auto ako_team, const long long *ako_at) { return %s; },\n"
+        "  [&](long long ako_flat, const long long *ako_at, auto ako_value) { %s; });\n",
+        step, sliced ? "true" : "ako_slice == 0", shared ? "ako_together" : "ako_alone", space,
+        formula, store);
+    json_t *launch = step_geometry(writer, count, shared);
+    json_object_set_new(launch, "kernel", json_sprintf("ako_maths::ako_step<%zu>", step));
+    json_object_set(launch, "args", writer->args);
+    json_array_append_new(writer->steps, launch);
+}
+
+/* A statement's right side, in which a name without indices may be read with or without `()`. */
+static char *with_empty_indices(const struct spec *spec, guint index)
+{
+    char *text = g_strdup(statement_at(spec, index)->expression);
+    for (guint earlier = 0; earlier < index; earlier++) {
+        if (statement_at(spec, earlier)->rank > 0)
+            continue;
+        g_autofree char *pattern = g_strdup_printf("\\b%s\\b(?!\\s*\\()", statement_at(spec, earlier)->name), *before = text;
+        g_autoptr(GRegex) bare = g_regex_new(pattern, 0, 0, NULL);
+        text = g_regex_replace(bare, before, -1, 0, "\\0()", 0, NULL);
+    }
+    return text;
+}
+
+/* Defines ako_formula_NAME(team, indices), and ako_read_NAME(indices) for its value. */
+static void write_statement(struct writer *writer, guint index)
+{
+    const struct statement *statement = statement_at(writer->spec, index);
+    const char *name = statement->name;
+    g_autofree char *declared = index_list(statement, "long long "),
+                    *names = index_list(statement, ""), *at = index_list(statement, NULL),
+                    *path = g_strescape(writer->spec->path, NULL),
+                    *expression = with_empty_indices(writer->spec, index);
+    g_string_append_printf(writer->body,
+                           "auto ako_formula_%s = [&](auto ako_team%s) { return ako_widen(\n"
+                           "#line %d \"%s\"\n%s); };\n#line 1 \"<ako>/reference\"\n",
+                           name, declared, statement->line, path, expression);
+    g_autofree char *read = g_strdup_printf("ako_formula_%s(ako_alone()%s)", name, names);
+    if (is_kept(writer, index)) {
+        bool sliced = is_independent(writer, statement);
+        g_autofree char *kept = add_scratch(writer, "kept", statement, sliced),
+                        *space = space_text(statement, sliced),
+                        *formula = g_strdup_printf("ako_formula_%s(ako_team%s)", name, at),
+                        *store = g_strdup_printf("ako_keep(%s, ako_flat, ako_value)", kept),
+                        *computed = read;
+        write_step(writer, statement, sliced, reduces(statement), formula, store);
+        read = g_strdup_printf("ako_recall(%s, %s.flat(%s), decltype(%s)())", kept, space,
+                               without_comma(names, "0"), computed);
+    }
+    g_string_append_printf(writer->body, "auto ako_read_%s = [&](%s) { return %s; };\n", name,
+                           without_comma(declared, ""), read);
+    int stored = statement->tensor < 0 ? -1 : (int)writer->signature->tensors[statement->tensor].dtype;
+    g_string_append_printf(writer->body,
+                           "auto %s = [&](%s) { return ako_as_stored<%d>(ako_read_%s(%s)); };\n", name,
+                           without_comma(declared, ""), stored, name, without_comma(names, ""));
+}
+
+/* Outputs are written last, so that an input always means its value before the call. */
+static void write_output(struct writer *writer, guint index)
+{
+    const struct statement *statement = statement_at(writer->spec, index);
+    const char *name = statement->name;
+    bool kept = is_kept(writer, index);
+    g_autofree char *at = index_list(statement, NULL), *store = NULL;
+    g_autofree char *formula = kept ? g_strdup_printf("ako_read_%s(%s)", name, without_comma(at, ""))
+                                    : g_strdup_printf("ako_formula_%s(ako_team%s)", name, at);
+    bool sliced = writer->oracle && statement->rank > 0;
+    if (writer->oracle) {
+        g_autofree char *expected = add_scratch(writer, "expected", statement, sliced);
+        store = g_strdup_printf("ako_keep(%s, ako_flat, ako_expect(ako_value))", expected);
+    } else {
+        store = g_strdup_printf("ako_store(%d, ako_memory_%s, ako_offset_%s(%s), ako_value)",
+                                writer->signature->tensors[statement->tensor].dtype, name, name,
+                                without_comma(at, ""));
+    }
+    write_step(writer, statement, sliced, !kept && reduces(statement), formula, store);
+}
+
+static char *write_source(struct writer *writer, enum reference_kind kind)
+{
+    const struct spec *spec = writer->spec;
+    bool compares = false;
+    write_interface(writer);
+    for (guint i = 0; i < spec->statements->len; i++) {
+        write_statement(writer, i);
+        compares |= formula_compares(statement_at(spec, i)->expression);
+    }
+    for (int tensor = 0; tensor < writer->signature->tensor_count; tensor++)
+        for (guint i = 0; i < spec->statements->len; i++)
+            if (statement_at(spec, i)->tensor == tensor)
+                write_output(writer, i);
+    GString *source = g_string_new("");
+    g_string_printf(source, "#define AKO_DTYPE %d\n#define AKO_COMPARES %d\n",
+                    writer->signature->dtype, compares);
+    sources_append_prelude(source, kind);
+    g_string_append_printf(source,
+                           "#line 1 \"<ako>/reference\"\nnamespace ako_maths {\n"
+                           "template <int AKO_STEP>\n"
+                           "__global__ void __launch_bounds__(512) ako_step(%s) {\n%s}\n}\n",
+                           writer->parameters->str, writer->body->str);
+    return g_string_free(source, false);
+}
+
+struct variant *variant_of_source(const char *name, char *source, json_t *launch)
+{
+    struct variant *variant = g_new0(struct variant, 1);
+    variant->name = g_strdup(name);
+    variant->path = g_strdup_printf("<ako>/%s", name);
+    variant->source = source;
+    variant->params = json_object();
+    variant->launch = launch;
+    variant->include_folders = g_ptr_array_new_with_free_func(g_free);
+    variant->flags = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(variant->flags, g_strdup("-DAKO_TRUSTED"));
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, source, -1);
+    g_strlcpy(variant->hash, hash, sizeof variant->hash);
+    return variant;
+}
+
+struct variant *reference_variant(const struct spec *spec, enum dtype dtype,
+                                  enum reference_kind kind, bool emulated)
+{
+    g_autoptr(GString) parameters = g_string_new(""), body = g_string_new("");
+    json_auto_t *args = json_array();
+    struct writer writer = {.spec = spec,
+                            .signature = spec->signatures[dtype],
+                            .oracle = kind == REFERENCE_ORACLE,
+                            .emulated = emulated,
+                            .parameters = parameters,
+                            .body = body,
+                            .args = args,
+                            .scratch = json_array(),
+                            .steps = json_array()};
+    char *source = write_source(&writer, kind);
+    return variant_of_source(writer.oracle ? "oracle" : "reference", source,
+                             json_pack("{so so}", "scratch", writer.scratch, "steps", writer.steps));
+}
+
+json_t *reference_params(enum reference_kind kind)
+{
+    return kind == REFERENCE_ORACLE ? json_pack("{si si}", "AKO_SLICE", 0, "AKO_SLICES", 1)
+                                    : json_object();
+}
+
+/* An extent that is not one axis, such as a length read from a tensor, may run along any. */
+struct reductions reference_reductions(const struct spec *spec)
+{
+    const struct signature *signature = spec->signatures[spec->dtypes[0]];
+    struct reductions all = {0};
+    for (guint i = 0; i < spec->statements->len; i++) {
+        g_autoptr(GArray) found = formula_reductions(statement_at(spec, i)->expression);
+        for (guint j = 0; j < found->len; j++) {
+            struct formula_reduction *reduction = &g_array_index(found, struct formula_reduction, j);
+            int axis = signature_axis(signature, reduction->extent);
+            all.axes |= axis < 0 ? ~0U : 1U << axis;
+            all.has_max |= !reduction->is_sum;
+        }
+    }
+    return all;
+}

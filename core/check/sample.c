@@ -1,0 +1,144 @@
+#include "check/rig.h"
+
+/* Larger results are computed a slice at a time, anew for each comparison. */
+static int64_t oracle_memory_bytes(const struct device_info *info)
+{
+    return MIN(info->memory_bytes / 16, info->emulated ? 256LL << 20 : 5LL << 30);
+}
+
+static bool draw_input(struct rig *rig, struct sample *sample, int tensor, ako_error *err)
+{
+    int64_t count = call_elements(rig->signature, &sample->call, tensor);
+    int64_t bytes = count * dtype_info(rig->signature->tensors[tensor].dtype)->bits / 8;
+    struct buffer *buffer = &sample->inputs[tensor];
+    if (!harness_reserve(&rig->harness, buffer, bytes, err))
+        return false;
+    /* At the buffer's end, so that a reference that reads past it faults. */
+    sample->call.tensors[tensor].address = buffer->address + buffer->bytes - bytes;
+    struct draw draw;
+    if (!recipe_draw(&sample->recipe, rig->signature, &sample->call, tensor, rig->seed, &draw, err))
+        return false;
+    struct launch launch;
+    harness_prepare(&rig->harness, HARNESS_DRAW_INPUT, count, &launch);
+    launch_push(&launch, &draw, sizeof draw);
+    return harness_launch(&rig->harness, &launch, err);
+}
+
+static bool oracle_bytes(struct rig *rig, const struct sample *sample, int64_t *bytes,
+                         int64_t *total, ako_error *err)
+{
+    rig->oracle->params[ORACLE_SLICES] = sample->slices;
+    if (!plan_scratch_bytes(rig->oracle, &sample->call, bytes, err))
+        return false;
+    *total = 0;
+    for (int i = 0; i < rig->oracle->scratch_count; i++)
+        *total += bytes[i];
+    return true;
+}
+
+/* Doubles the slices until the oracle's memory fits its share, or stops shrinking. */
+static bool reserve_oracle(struct rig *rig, struct sample *sample, ako_error *err)
+{
+    int64_t bytes[MAX_SCRATCH], total = 0, before = INT64_MAX;
+    for (sample->slices = 1;; sample->slices *= 2) {
+        if (!oracle_bytes(rig, sample, bytes, &total, err))
+            return false;
+        if (total <= oracle_memory_bytes(&rig->harness.device->info) || total > before - before / 16)
+            break;
+        before = total;
+    }
+    for (int i = 0; i < rig->oracle->scratch_count; i++)
+        if (!harness_reserve(&rig->harness, &sample->oracle[i], bytes[i], err))
+            return false;
+    return true;
+}
+
+static void make_dense(const struct signature *signature, struct call *call)
+{
+    for (int i = 0; i < signature->tensor_count; i++) {
+        struct call_tensor *tensor = &call->tensors[i];
+        int64_t stride = 1;
+        for (int dimension = signature->tensors[i].rank - 1; dimension >= 0; dimension--) {
+            tensor->strides[dimension] = stride;
+            stride *= tensor->extents[dimension];
+        }
+    }
+}
+
+static bool has_same_axes(const struct rig *rig, const struct call *a, const struct call *b)
+{
+    return memcmp(a->axes, b->axes, rig->signature->axis_count * sizeof *a->axes) == 0;
+}
+
+struct sample *sample_get(struct rig *rig, const struct call *call, const struct recipe *recipe,
+                          ako_error *err)
+{
+    bool is_timed = recipe_equal(recipe, &recipe_normal) && has_same_axes(rig, call, &rig->call);
+    struct sample *sample = is_timed ? &rig->timed : &rig->other;
+    if (sample->is_drawn && recipe_equal(&sample->recipe, recipe) &&
+        has_same_axes(rig, &sample->call, call))
+        return sample;
+    sample->is_drawn = sample->is_solved = false;
+    sample->recipe = *recipe;
+    sample->call = *call;
+    make_dense(rig->signature, &sample->call);
+    recipe_set_scalars(recipe, rig->signature, rig->seed, &sample->call);
+    for (int i = 0; i < rig->signature->tensor_count; i++)
+        if (!rig->signature->tensors[i].is_output && !draw_input(rig, sample, i, err))
+            return NULL;
+    sample->is_drawn = reserve_oracle(rig, sample, err);
+    return sample->is_drawn ? sample : NULL;
+}
+
+static bool solve_slice(struct rig *rig, struct sample *sample, int64_t slice, ako_error *err)
+{
+    if (sample->is_solved)
+        return true;
+    int64_t scratch[MAX_SCRATCH];
+    for (int i = 0; i < rig->oracle->scratch_count; i++)
+        scratch[i] = sample->oracle[i].address;
+    rig->oracle->params[ORACLE_SLICE] = slice;
+    rig->oracle->params[ORACLE_SLICES] = sample->slices;
+    if (!device_run_plan(rig->harness.device, rig->oracle, &sample->call, scratch, false, err))
+        return false;
+    sample->is_solved = sample->slices == 1;
+    return true;
+}
+
+static bool compare_slice(struct rig *rig, const struct sample *sample, const struct stage *stage,
+                          int output, int64_t slice, ako_error *err)
+{
+    const struct tensor *tensor = &rig->signature->tensors[output];
+    const struct view *view =
+        &stage->views[stage->call.tensors[output].in_place ? tensor->alias : output];
+    int64_t leading = tensor->rank ? view->extents[0] : 1;
+    int64_t first = leading * slice / sample->slices, end = leading * (slice + 1) / sample->slices;
+    int buffer = rig->oracle->scratch_count - (rig->signature->tensor_count - output);
+    struct comparison comparison = {.view = *view,
+                                    .expected = sample->oracle[buffer].address,
+                                    .first = first * (view->count / leading),
+                                    .count = (end - first) * (view->count / leading),
+                                    .findings = rig->harness.findings.address,
+                                    .dtype = tensor->dtype,
+                                    .tensor = output};
+    struct launch compare, describe;
+    harness_prepare(&rig->harness, HARNESS_COMPARE_OUTPUT, comparison.count, &compare);
+    harness_prepare(&rig->harness, HARNESS_DESCRIBE_WORST, 1, &describe);
+    launch_push(&compare, &comparison, sizeof comparison);
+    launch_push(&describe, &comparison, sizeof comparison);
+    return harness_launch(&rig->harness, &compare, err) &&
+           harness_launch(&rig->harness, &describe, err);
+}
+
+bool sample_compare(struct rig *rig, struct sample *sample, const struct stage *stage, ako_error *err)
+{
+    for (int64_t slice = 0; slice < sample->slices; slice++) {
+        if (!solve_slice(rig, sample, slice, err))
+            return false;
+        for (int i = 0; i < rig->signature->tensor_count; i++)
+            if (rig->signature->tensors[i].is_output &&
+                !compare_slice(rig, sample, stage, i, slice, err))
+                return false;
+    }
+    return true;
+}

@@ -10,7 +10,8 @@ static void print_rejection(const json_t *candidate)
     g_autoptr(GString) lines = g_string_new("");
     text_append_plain(lines, why);
     g_string_replace(lines, "\n", "\n    ", 0);
-    printf("  %s %s: %sreplay: %s\n", entry_text(candidate, "verdict"), name, lines->str, entry_text(candidate, "replay"));
+    printf("  %s %s: %sreplay: %s\n", entry_text(candidate, "verdict"), name, lines->str,
+           entry_text(candidate, "replay"));
 }
 
 static void print_result(const json_t *result)
@@ -19,19 +20,22 @@ static void print_result(const json_t *result)
     const json_t *candidates = entry_get(result, "candidates"), *worst = NULL;
     for (size_t i = 0; i < json_array_size(candidates); i++) {
         const json_t *candidate = json_array_get(candidates, i);
-        if (entry_time_us(candidate) > 0 && entry_number(candidate, "error_share") >= entry_number(worst, "error_share"))
+        if (entry_time_us(candidate) > 0 &&
+            entry_number(candidate, "error_share") >= entry_number(worst, "error_share"))
             worst = candidate;
     }
     g_autofree char *error = worst ? words_error(worst) : NULL;
-    printf("%s %s %s: %s%s%s%s\n", entry_text(result, "op"), entry_text(result, "dtype"), shape, verdicts,
-           error ? "; largest error " : "", error ? error : "", error ? " of budget" : "");
+    printf("%s %s %s: %s%s%s%s\n", entry_text(result, "op"), entry_text(result, "dtype"), shape,
+           verdicts, error ? "; largest error " : "", error ? error : "",
+           error ? " of budget" : "");
     for (size_t i = 0; i < json_array_size(candidates); i++)
         if (entry_is_rejected(json_array_get(candidates, i)))
             print_rejection(json_array_get(candidates, i));
 }
 
 /* Returns false if the run must stop. */
-static bool check_item(run *self, const struct agenda_item *item, ako_error *failure, ako_error *err)
+static bool check_item(run *self, const struct agenda_item *item, ako_error *failure,
+                       ako_error *err)
 {
     run_begin_case(self, item);
     json_auto_t *result = check_case(self->tuner, &item->tuned, err);
@@ -61,11 +65,12 @@ static void judge(const run *self, bool were_named, ako_error *failure)
     }
     const char *name = NULL;
     json_t *candidate = NULL;
-    json_object_foreach(idle, name, candidate)
-        if (were_named && !json_object_get(ran, name))
-            error_set(failure, AKO_CHECK_FAILED, "no candidate of %s could run at these shapes: %s", name, entry_text(candidate, "reason"));
+    json_object_foreach(idle, name, candidate) if (were_named && !json_object_get(ran, name))
+        error_set(failure, AKO_CHECK_FAILED, "no candidate of %s could run at these shapes: %s",
+                  name, entry_text(candidate, "reason"));
     if (rejected)
-        error_set(failure, AKO_CHECK_FAILED, "%d %s rejected", rejected, rejected == 1 ? "candidate was" : "candidates were");
+        error_set(failure, AKO_CHECK_FAILED, "%d %s rejected", rejected,
+                  rejected == 1 ? "candidate was" : "candidates were");
 }
 
 static bool check_all(run *self, ako_error *failure, ako_error *err)
@@ -92,11 +97,14 @@ int command_check(int argc, char **argv)
     g_auto(GStrv) only = NULL;
     g_auto(run) self = {0};
     const GOptionEntry flags[] = {
-        {"only", 0, 0, G_OPTION_ARG_STRING_ARRAY, &only, "Check just these candidates (repeatable)", "VARIANT[:PARAM=V,...]"},
+        {"only", 0, 0, G_OPTION_ARG_STRING_ARRAY, &only, "Check just these candidates (repeatable)",
+         "VARIANT[:PARAM=V,...]"},
         {0},
     };
     ako_error err = {0}, failure = {0};
-    if (!run_parse(&self, argc, argv, "Puts every candidate of an op through the whole contract. Stores no decision.", flags, &err))
+    if (!run_parse(&self, argc, argv,
+                   "Puts every candidate of an op through the whole contract. Stores no decision.",
+                   flags, &err))
         return cli_fail(&err);
     self.options.only = only;
     if (!run_open(&self, &err) || !check_all(&self, &failure, &err))

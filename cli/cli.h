@@ -13,6 +13,7 @@ int command_cache(int argc, char **argv);
 int command_list(int argc, char **argv);
 int command_new(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_internal_device(int argc, char **argv);
 int command_internal_compile(int argc, char **argv);
 
 /* Prints the error, and returns the exit status for it. */

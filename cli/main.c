@@ -8,6 +8,8 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *summary; /* NULL for those that only ako itself starts */
 } commands[] = {
+    {"tune", command_tune, "Validate and time an op's kernels, and store the fastest"},
+    {"check", command_check, "Validate every kernel of an op, and store nothing"},
     {"explain", command_explain, "Show why a winner won, and why others were rejected"},
     {"report", command_report, "Write the cache as Markdown, and as an HTML page with plots"},
     {"cache", command_cache, "List, verify, compare, merge and prune caches"},
@@ -15,6 +17,7 @@ static const struct command {
     {"new", command_new, "Write a spec and a variant to start from"},
     {"doctor", command_doctor, "Say what this machine lacks"},
     {"internal-compile", command_internal_compile, NULL},
+    {"internal-device", command_internal_device, NULL},
     {NULL, NULL, NULL},
 };
 

@@ -12,7 +12,8 @@ static bool is_live(void)
 
 static void draw(struct progress *progress, const char *detail)
 {
-    g_autofree char *line = g_strdup_printf("[%d/%d] %s: %s", progress->done + 1, progress->total, progress->label, detail);
+    g_autofree char *line = g_strdup_printf("[%d/%d] %s: %s", progress->done + 1, progress->total,
+                                            progress->label, detail);
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
     /* A line that wraps cannot be redrawn, so the label gives way to the figures. */
@@ -45,13 +46,15 @@ void progress_update(void *listener, int candidates, double share)
         return;
     double done = progress->done + CLAMP(share, 0.01, 1);
     double left_s = (double)(now_us - progress->start_us) / 1e6 * (progress->total - done) / done;
-    g_autofree char *detail = g_strdup_printf("%d candidates, about %.0f s left", candidates, left_s + 0.5);
+    g_autofree char *detail =
+        g_strdup_printf("%d candidates, about %.0f s left", candidates, left_s + 0.5);
     draw(progress, detail);
 }
 
 void progress_end_case(struct progress *progress, char *outcome)
 {
-    fprintf(stderr, "%s[%d/%d] %s: %s (%.1f s)\n", is_live() ? "\r\033[K" : "", ++progress->done, progress->total,
-            progress->label, outcome, (double)(g_get_monotonic_time() - progress->case_start_us) / 1e6);
+    fprintf(stderr, "%s[%d/%d] %s: %s (%.1f s)\n", is_live() ? "\r\033[K" : "", ++progress->done,
+            progress->total, progress->label, outcome,
+            (double)(g_get_monotonic_time() - progress->case_start_us) / 1e6);
     g_free(outcome);
 }

@@ -10,7 +10,8 @@ static bool set_options(run *self, ako_error *err)
 {
     guint64 seed = g_random_int();
     if (self->seed && !g_ascii_string_to_unsigned(self->seed, 10, 0, MAX_SEED, &seed, NULL))
-        return fail(err, AKO_BAD_INPUT, "--seed takes a whole number below 2^53, not '%s'", self->seed);
+        return fail(err, AKO_BAD_INPUT, "--seed takes a whole number below 2^53, not '%s'",
+                    self->seed);
     if (self->timing && !g_str_equal(self->timing, "lone") && !g_str_equal(self->timing, "chained"))
         return fail(err, AKO_BAD_INPUT, "--timing is lone or chained, not '%s'", self->timing);
     self->options = (struct tune_options){.device = self->device ? self->device : "cuda",
@@ -22,18 +23,28 @@ static bool set_options(run *self, ako_error *err)
     return true;
 }
 
-bool run_parse(run *self, int argc, char **argv, const char *summary, const GOptionEntry *own, ako_error *err)
+bool run_parse(run *self, int argc, char **argv, const char *summary, const GOptionEntry *own,
+               ako_error *err)
 {
     const GOptionEntry shared[] = {
-        {"dtype", 0, 0, G_OPTION_ARG_STRING_ARRAY, &self->dtypes, "Element types (default: all of the op's)", "bf16[,fp16]"},
-        {"shape", 0, 0, G_OPTION_ARG_STRING_ARRAY, &self->shapes, "A shape; a size may be a range, 1..8192 (repeatable)", "AXIS=N,..."},
-        {"shapes", 0, 0, G_OPTION_ARG_STRING_ARRAY, &self->shape_sets, "One of the spec's shape sets (default: default)", "SET"},
-        {"variant", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &self->variant_paths, "Use this in place of the spec's variants (repeatable)", "FILE"},
-        {"device", 0, 0, G_OPTION_ARG_STRING, &self->device, "Where kernels run (default: cuda)", "cuda[:N]|cpu"},
-        {"timing", 0, 0, G_OPTION_ARG_STRING, &self->timing, "Whether neighbouring launches overlap (default: lone)", "lone|chained"},
-        {"cache", 0, 0, G_OPTION_ARG_FILENAME, &self->cache_path, "The cache (default: ~/.ako/kernel_cache.json)", "FILE"},
-        {"seed", 0, 0, G_OPTION_ARG_STRING, &self->seed, "Draw the inputs of an earlier run again", "N"},
-        {"deterministic", 0, 0, G_OPTION_ARG_NONE, &self->deterministic, "Admit only kernels that repeat bit for bit", NULL},
+        {"dtype", 0, 0, G_OPTION_ARG_STRING_ARRAY, &self->dtypes,
+         "Element types (default: all of the op's)", "bf16[,fp16]"},
+        {"shape", 0, 0, G_OPTION_ARG_STRING_ARRAY, &self->shapes,
+         "A shape; a size may be a range, 1..8192 (repeatable)", "AXIS=N,..."},
+        {"shapes", 0, 0, G_OPTION_ARG_STRING_ARRAY, &self->shape_sets,
+         "One of the spec's shape sets (default: default)", "SET"},
+        {"variant", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &self->variant_paths,
+         "Use this in place of the spec's variants (repeatable)", "FILE"},
+        {"device", 0, 0, G_OPTION_ARG_STRING, &self->device, "Where kernels run (default: cuda)",
+         "cuda[:N]|cpu"},
+        {"timing", 0, 0, G_OPTION_ARG_STRING, &self->timing,
+         "Whether neighbouring launches overlap (default: lone)", "lone|chained"},
+        {"cache", 0, 0, G_OPTION_ARG_FILENAME, &self->cache_path,
+         "The cache (default: ~/.ako/kernel_cache.json)", "FILE"},
+        {"seed", 0, 0, G_OPTION_ARG_STRING, &self->seed, "Draw the inputs of an earlier run again",
+         "N"},
+        {"deterministic", 0, 0, G_OPTION_ARG_NONE, &self->deterministic,
+         "Admit only kernels that repeat bit for bit", NULL},
         {"json", 0, 0, G_OPTION_ARG_NONE, &self->json, "Print JSON", NULL},
     };
     g_autoptr(GArray) flags = g_array_new(true, true, sizeof(GOptionEntry));
@@ -51,8 +62,10 @@ bool run_parse(run *self, int argc, char **argv, const char *summary, const GOpt
 bool run_open(run *self, ako_error *err)
 {
     if (!self->op)
-        return fail(err, AKO_BAD_INPUT, "name an op or a spec's path; 'ako list' shows the shipped ops");
-    struct agenda_request request = {self->op, self->dtypes, self->shapes, self->shape_sets, self->variant_paths};
+        return fail(err, AKO_BAD_INPUT,
+                    "name an op or a spec's path; 'ako list' shows the shipped ops");
+    struct agenda_request request = {self->op, self->dtypes, self->shapes, self->shape_sets,
+                                     self->variant_paths};
     if (!agenda_add(self->agenda, &request, g_str_equal(self->options.device, "cpu"), err))
         return false;
     self->cache = cache_open(self->cache_path, err);
@@ -79,18 +92,23 @@ void run_clear(run *self)
 void run_begin_case(run *self, const struct agenda_item *item)
 {
     g_autofree char *shape = spec_shape_text(item->tuned.shape);
-    g_autofree char *label = g_strdup_printf("%s %s %s", item->tuned.spec->op, dtype_info(item->tuned.dtype)->name, shape);
+    g_autofree char *label = g_strdup_printf("%s %s %s", item->tuned.spec->op,
+                                             dtype_info(item->tuned.dtype)->name, shape);
     progress_begin_case(&self->progress, label);
 }
 
 json_t *run_add_result(run *self, const json_t *entry)
 {
-    json_t *result = json_pack("{ss ss}", "op", entry_text(entry, "key.op"), "dtype", entry_text(entry, "key.dtype"));
+    json_t *result = json_pack("{ss ss}", "op", entry_text(entry, "key.op"), "dtype",
+                               entry_text(entry, "key.dtype"));
     json_object_update_new(result, json_deep_copy(entry));
     size_t i = 0;
     json_t *candidate = NULL;
-    json_array_foreach(json_object_get(result, "candidates"), i, candidate) {
-        g_autofree char *replay = entry_is_rejected(candidate) ? report_replay_command(self->cache, entry, candidate) : NULL;
+    json_array_foreach(json_object_get(result, "candidates"), i, candidate)
+    {
+        g_autofree char *replay = entry_is_rejected(candidate)
+                                      ? report_replay_command(self->cache, entry, candidate)
+                                      : NULL;
         if (replay)
             json_object_set_new(candidate, "replay", json_string(replay));
     }
@@ -104,21 +122,24 @@ bool run_add_error(run *self, const struct agenda_item *item, const ako_error *e
     bool goes_on = err->status == AKO_NO_MEMORY;
     progress_end_case(&self->progress, g_strdup(goes_on ? message : "stopped"));
     json_array_append_new(self->results,
-                          json_pack("{ss ss sO ss s[]}", "op", item->tuned.spec->op, "dtype", dtype_info(item->tuned.dtype)->name,
-                                    "shape", item->tuned.shape, "error", message, "candidates"));
+                          json_pack("{ss ss sO ss s[]}", "op", item->tuned.spec->op, "dtype",
+                                    dtype_info(item->tuned.dtype)->name, "shape", item->tuned.shape,
+                                    "error", message, "candidates"));
     return goes_on;
 }
 
 char *run_count_verdicts(const json_t *entry)
 {
-    static const char *const verdicts[] = {"ok", "wrong", "crashed", "timeout", "compile_error", "skipped"};
+    static const char *const verdicts[] = {"ok",      "wrong",         "crashed",
+                                           "timeout", "compile_error", "skipped"};
     const json_t *candidates = entry_get(entry, "candidates");
     GString *text = g_string_new("");
     for (size_t kind = 0; kind < G_N_ELEMENTS(verdicts); kind++) {
         int count = 0;
         for (size_t i = 0; i < json_array_size(candidates); i++)
-            count += json_array_get(candidates, i) != entry_reference(entry) &&
-                     g_str_equal(entry_text(json_array_get(candidates, i), "verdict"), verdicts[kind]);
+            count +=
+                json_array_get(candidates, i) != entry_reference(entry) &&
+                g_str_equal(entry_text(json_array_get(candidates, i), "verdict"), verdicts[kind]);
         if (count)
             g_string_append_printf(text, "%s%d %s", text->len ? ", " : "", count, verdicts[kind]);
     }

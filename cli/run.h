@@ -18,7 +18,8 @@ typedef struct run {
 } run;
 
 /* Parses `OP`, the shared flags and `own` (may be NULL). `self` starts zeroed. */
-bool run_parse(run *self, int argc, char **argv, const char *summary, const GOptionEntry *own, ako_error *err);
+bool run_parse(run *self, int argc, char **argv, const char *summary, const GOptionEntry *own,
+               ako_error *err);
 /* Adds the cases that the flags name, then opens the cache and the device. */
 bool run_open(run *self, ako_error *err);
 void run_clear(run *self);

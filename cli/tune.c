@@ -8,7 +8,7 @@ struct tuning {
     run *run;
     double budget_s;
     gboolean retune;
-    json_t *entries; /* of all cases, tuned now or earlier */
+    json_t *entries;   /* of all cases, tuned now or earlier */
     ako_error failure; /* the gravest that did not stop the run */
 };
 
@@ -30,7 +30,8 @@ static bool prepare(struct tuning *tuning, ako_error *err)
         item->tuned.budget_s = tuning->budget_s;
         if (!needs_tuning(tuning, item))
             continue;
-        if ((count++ == 0 && !cache_check_writable(self->cache, err)) || !tuner_prepare(self->tuner, &item->tuned, err))
+        if ((count++ == 0 && !cache_check_writable(self->cache, err)) ||
+            !tuner_prepare(self->tuner, &item->tuned, err))
             return false;
     }
     progress_start(&self->progress, count);
@@ -38,15 +39,17 @@ static bool prepare(struct tuning *tuning, ako_error *err)
 }
 
 /* Takes `entry`. */
-static void note_entry(struct tuning *tuning, const struct agenda_item *item, json_t *entry, bool is_cached)
+static void note_entry(struct tuning *tuning, const struct agenda_item *item, json_t *entry,
+                       bool is_cached)
 {
     json_array_append_new(tuning->entries, entry);
     json_object_set_new(run_add_result(tuning->run, entry), "cached", json_boolean(is_cached));
     const char *failure = agenda_failure(item, entry);
     g_autofree char *shape = words_shape(entry);
     if (failure && !tuning->failure.status)
-        error_set(&tuning->failure, AKO_CHECK_FAILED, "at %s %s. A safe decision is stored; 'ako explain %s' has the reasons",
-                  shape, failure, entry_text(entry, "id"));
+        error_set(&tuning->failure, AKO_CHECK_FAILED,
+                  "at %s %s. A safe decision is stored; 'ako explain %s' has the reasons", shape,
+                  failure, entry_text(entry, "id"));
 }
 
 /* Each case gets an equal share of what is left of the budget. */
@@ -69,7 +72,8 @@ static bool tune_item(struct tuning *tuning, struct agenda_item *item, ako_error
         error_set(&tuning->failure, err->status, "not every shape was tuned: %s", err->message);
         return run_add_error(self, item, err);
     }
-    g_autofree char *verdicts = run_count_verdicts(entry), *winner = words_candidate(entry_winner(entry));
+    g_autofree char *verdicts = run_count_verdicts(entry),
+                    *winner = words_candidate(entry_winner(entry));
     progress_end_case(&self->progress, g_strdup_printf("%s; %s wins", verdicts, winner));
     note_entry(tuning, item, json_deep_copy(cache_find(self->cache, item->key)), false);
     return true;
@@ -94,14 +98,16 @@ static void show(const struct tuning *tuning)
     const run *self = tuning->run;
     size_t count = json_array_size(tuning->entries);
     ako_error err = {0};
-    g_autofree char *table = report_table(tuning->entries), *report = count ? report_write_markdown(self->cache, &err) : NULL;
+    g_autofree char *text = report_table(tuning->entries),
+                    *report = count ? report_write_markdown(self->cache, &err) : NULL;
     if (self->json)
         run_print_json(self);
     else if (count)
-        fputs(table, stdout);
+        fputs(text, stdout);
     fflush(stdout);
     if (count)
-        fprintf(stderr, "%d tuned, %zu already in %s\n%s%s\n", self->progress.done - (int)(json_array_size(self->results) - count),
+        fprintf(stderr, "%d tuned, %zu already in %s\n%s%s\n",
+                self->progress.done - (int)(json_array_size(self->results) - count),
                 json_array_size(self->results) - self->progress.done, cache_path(self->cache),
                 report ? "Report: " : "No report: ", report ? report : err.message);
 }
@@ -112,12 +118,17 @@ int command_tune(int argc, char **argv)
     json_auto_t *entries = json_array();
     struct tuning tuning = {.run = &self, .entries = entries};
     const GOptionEntry flags[] = {
-        {"budget", 0, 0, G_OPTION_ARG_DOUBLE, &tuning.budget_s, "Search for about this long in all, instead of trying every candidate", "SECONDS"},
-        {"retune", 0, 0, G_OPTION_ARG_NONE, &tuning.retune, "Tune even what the cache already has", NULL},
+        {"budget", 0, 0, G_OPTION_ARG_DOUBLE, &tuning.budget_s,
+         "Search for about this long in all, instead of trying every candidate", "SECONDS"},
+        {"retune", 0, 0, G_OPTION_ARG_NONE, &tuning.retune, "Tune even what the cache already has",
+         NULL},
         {0},
     };
     ako_error err = {0};
-    if (!run_parse(&self, argc, argv, "Compiles, validates and times an op's candidates, and stores the fastest for each shape.", flags, &err))
+    if (!run_parse(&self, argc, argv,
+                   "Compiles, validates and times an op's candidates, and stores the fastest for "
+                   "each shape.",
+                   flags, &err))
         return cli_fail(&err);
     if (!(tuning.budget_s >= 0 && tuning.budget_s < 1e9)) {
         error_set(&err, AKO_BAD_INPUT, "--budget takes a number of seconds above 0");

@@ -19,7 +19,8 @@
  *    "error_ulps", "error_share": of the budget, both the largest seen,
  *    "failure": {"input": "large", "shape", "seed", and for a wrong value "tensor", "index": [..],
  *                "got", "expected", "budget" (numbers as text, since they may be nan or inf),
- *                "count": elements over budget}}
+ *                "count": elements over budget; and "case", the shape of an earlier case, if it
+ *                crashed or hung there and was not tried again}}
  *
  * where keys that do not apply are absent. The reference is the candidate with variant "reference".
  * Real numbers are stored to six significant digits.

@@ -26,7 +26,8 @@ struct inquiry {
     ako_error *err;
 };
 
-static struct inquiry inquiry_start(struct rig *rig, const struct plan *plan, json_t *record, ako_error *err)
+static struct inquiry inquiry_start(struct rig *rig, const struct plan *plan, json_t *record,
+                                    ako_error *err)
 {
     return (struct inquiry){rig, plan, record, .least = rig->call, .most = rig->call, .err = err};
 }
@@ -88,10 +89,11 @@ static bool give_up(struct inquiry *inquiry, const struct trial *trial)
     json_auto_t *record = json_object();
     verdict_judge(record, inquiry->rig, inquiry->plan, trial, NULL, &inquiry->findings);
     if (!verdict_is_ok(record))
-        return fail(inquiry->err, AKO_BAD_INPUT,
-                    "the reference, run in fp32, misses its own budget: %s. Give its inputs a "
-                    "'values' range, or write it so that no step overflows or reads outside a tensor",
-                    json_string_value(json_object_get(record, "reason")));
+        return fail(
+            inquiry->err, AKO_BAD_INPUT,
+            "the reference, run in fp32, misses its own budget: %s. Give its inputs a "
+            "'values' range, or write it so that no step overflows or reads outside a tensor",
+            json_string_value(json_object_get(record, "reason")));
     return inquiry->total.bounded ||
            fail(inquiry->err, AKO_BAD_INPUT,
                 "the reference gives NaN or an unbounded error for every element, so any kernel "
@@ -109,9 +111,11 @@ static bool attempt(struct inquiry *inquiry, struct trial trial)
         if (inquiry->total.wrong && !is_fair(inquiry, &trial, &counts))
             return false;
         if (counts || findings_trespass(&inquiry->findings))
-            verdict_judge(inquiry->record, inquiry->rig, inquiry->plan, &trial, NULL, &inquiry->findings);
+            verdict_judge(inquiry->record, inquiry->rig, inquiry->plan, &trial, NULL,
+                          &inquiry->findings);
         /* Zeros and sparse draws are meant to give zeros. */
-        bool tells = inquiry->total.telling || trial.recipe.scale == 0 || trial.recipe.pattern >= PATTERN_SPARSE;
+        bool tells = inquiry->total.telling || trial.recipe.scale == 0 ||
+                     trial.recipe.pattern >= PATTERN_SPARSE;
         if (counts)
             note_passed(inquiry, &trial.call);
         if (counts && tells)
@@ -128,7 +132,8 @@ static bool attempt_recipes(struct inquiry *inquiry, GArray *taken)
 {
     g_autoptr(GArray) recipes = taken;
     for (guint i = 0; i < recipes->len; i++)
-        if (!attempt(inquiry, trial_of_case(inquiry->rig, &g_array_index(recipes, struct recipe, i), (int)i)))
+        if (!attempt(inquiry, trial_of_case(inquiry->rig, &g_array_index(recipes, struct recipe, i),
+                                            (int)i)))
             return false;
     return true;
 }
@@ -172,9 +177,10 @@ static char *lean_describe(const struct rig *rig, const struct lean *leans, int 
         for (int direction = 0; direction < 2; direction++) {
             int sign = leans[i].sums[direction] > 0, leaning = leans[i].draws[direction][sign];
             if (8 * leaning >= 7 * draws)
-                return g_strdup_printf("the errors of %s lean %s, by %.0f%% of the budget in %d of %d draws,",
-                                       rig->signature->tensors[i].name, words[direction][sign],
-                                       100 * fabs(leans[i].sums[direction]) / draws, leaning, draws);
+                return g_strdup_printf(
+                    "the errors of %s lean %s, by %.0f%% of the budget in %d of %d draws,",
+                    rig->signature->tensors[i].name, words[direction][sign],
+                    100 * fabs(leans[i].sums[direction]) / draws, leaning, draws);
         }
     return NULL;
 }
@@ -190,12 +196,14 @@ static bool attempt_lean(struct inquiry *inquiry)
             return false;
         for (int i = 0; i < rig->signature->tensor_count; i++)
             lean_add(&leans[i], &inquiry->findings.tallies[i]);
-        if ((draws != FIRST_LEAN_DRAWS && draws != ALL_LEAN_DRAWS) || !verdict_is_ok(inquiry->record))
+        if ((draws != FIRST_LEAN_DRAWS && draws != ALL_LEAN_DRAWS) ||
+            !verdict_is_ok(inquiry->record))
             continue;
         g_autofree char *lean = lean_describe(rig, leans, draws);
         if (!lean)
             break;
-        g_strlcpy(trial.cure, "look for truncation, or a factor that is slightly off", sizeof trial.cure);
+        g_strlcpy(trial.cure, "look for truncation, or a factor that is slightly off",
+                  sizeof trial.cure);
         json_auto_t *situation = verdict_situation(rig, &trial, NULL);
         if (draws == ALL_LEAN_DRAWS)
             verdict_set(inquiry->record, "wrong", lean, situation);
@@ -210,7 +218,9 @@ static bool attempt_repeats(struct inquiry *inquiry, bool *deterministic)
     *deterministic = true;
     for (int turn = 0; turn < REPEATS; turn++) {
         struct trial trial = trial_of_case(inquiry->rig, &recipe_normal, turn);
-        g_strlcpy(trial.cure, "it passed these inputs before, so look for a race or a read of unwritten memory", sizeof trial.cure);
+        g_strlcpy(trial.cure,
+                  "it passed these inputs before, so look for a race or a read of unwritten memory",
+                  sizeof trial.cure);
         if (!attempt(inquiry, trial))
             return false;
         first = turn ? first : inquiry->total.checksum;
@@ -221,11 +231,15 @@ static bool attempt_repeats(struct inquiry *inquiry, bool *deterministic)
 
 static bool attempt_late(struct inquiry *inquiry)
 {
-    bool can_overlap = inquiry->plan->steps[0].chains && inquiry->rig->harness.device->info.sm >= 90;
+    bool can_overlap =
+        inquiry->plan->steps[0].chains && inquiry->rig->harness.device->info.sm >= 90;
     for (int turn = 0; can_overlap && turn < LATE_RUNS; turn++) {
         struct trial trial = trial_of_case(inquiry->rig, &recipe_normal, turn);
         trial.late = true;
-        g_strlcpy(trial.cure, "before the dependent-launch wait, read only `constant` tensors and write nothing", sizeof trial.cure);
+        g_strlcpy(
+            trial.cure,
+            "before the dependent-launch wait, read only `constant` tensors and write nothing",
+            sizeof trial.cure);
         if (!attempt(inquiry, trial))
             return false;
     }
@@ -241,7 +255,8 @@ static json_t *describe_served(const struct inquiry *inquiry)
         enum axis_kind kind = rig->signature->axes[i].kind;
         if (kind == AXIS_DYNAMIC || kind == AXIS_CAPACITY)
             json_object_set_new(axes, rig->signature->axes[i].name,
-                                json_pack("[II]", (json_int_t)inquiry->least.axes[i], (json_int_t)inquiry->most.axes[i]));
+                                json_pack("[II]", (json_int_t)inquiry->least.axes[i],
+                                          (json_int_t)inquiry->most.axes[i]));
     }
     return json_pack("{so sI sb}", "axes", axes, "max_span", (json_int_t)inquiry->max_span, "whole",
                      layouts_admit_whole_range(inquiry->plan, &rig->call));
@@ -264,7 +279,8 @@ bool contract_full(struct rig *rig, const struct plan *plan, json_t *record, ako
     bool deterministic = false;
     if (!attempt(&inquiry, trial_of_case(rig, &recipe_spikes, 1)) ||
         !attempt_recipes(&inquiry, recipes_of_every_kind(rig->signature)) ||
-        !attempt_recipes(&inquiry, recipes_covering(rig->signature, &rig->call, rig->reductions, covering_elements)) ||
+        !attempt_recipes(&inquiry, recipes_covering(rig->signature, &rig->call, rig->reductions,
+                                                    covering_elements)) ||
         !attempt_lean(&inquiry) || !attempt_repeats(&inquiry, &deterministic) ||
         !attempt_late(&inquiry) || !attempt_layouts(&inquiry, layouts_of_case(rig, plan)) ||
         !attempt_layouts(&inquiry, layouts_of_other_sizes(rig, plan)))

@@ -18,7 +18,8 @@ struct variant *harness_variant(void)
                              json_pack("{so}", "steps", steps));
 }
 
-bool harness_open(struct harness *harness, struct device *device, const json_t *plan, ako_error *err)
+bool harness_open(struct harness *harness, struct device *device, const json_t *plan,
+                  ako_error *err)
 {
     *harness = (struct harness){.device = device};
     g_autofree char *path = store_binary_path(json_string_value(json_object_get(plan, "binary")));
@@ -72,7 +73,8 @@ static int64_t items_to_visit(enum harness_kernel kernel, const struct view *vie
 bool harness_visit(const struct harness *harness, enum harness_kernel kernel,
                    const struct view *views, int count, int64_t extra, ako_error *err)
 {
-    for (int first = (count - 1) / WIRE_VIEWS * WIRE_VIEWS; count > 0 && first >= 0; first -= WIRE_VIEWS) {
+    for (int first = (count - 1) / WIRE_VIEWS * WIRE_VIEWS; count > 0 && first >= 0;
+         first -= WIRE_VIEWS) {
         struct views batch = {0};
         int size = MIN(count - first, WIRE_VIEWS);
         int64_t items = 0;
@@ -85,7 +87,8 @@ bool harness_visit(const struct harness *harness, enum harness_kernel kernel,
         launch.grid[1] = size;
         /* A late writer leaves most of the card to its successor. */
         if (kernel == HARNESS_LAY_ELEMENTS && extra)
-            launch.grid[0] = MIN(launch.grid[0], (unsigned)MAX(harness->device->info.sm_count / size / 2, 1));
+            launch.grid[0] =
+                MIN(launch.grid[0], (unsigned)MAX(harness->device->info.sm_count / size / 2, 1));
         launch_push(&launch, &batch, sizeof batch);
         if (kernel != HARNESS_POISON_MARGINS)
             launch_push(&launch, &extra, sizeof extra);

@@ -27,7 +27,8 @@ struct harness {
 /* To be built with no signature. */
 struct variant *harness_variant(void);
 /* `plan` is that build's. Whether or not it succeeds, harness_close undoes it. */
-bool harness_open(struct harness *harness, struct device *device, const json_t *plan, ako_error *err);
+bool harness_open(struct harness *harness, struct device *device, const json_t *plan,
+                  ako_error *err);
 void harness_close(struct harness *harness);
 
 /* Starts a launch, without arguments, whose threads stride over `count` items. */
@@ -40,7 +41,8 @@ bool harness_visit(const struct harness *harness, enum harness_kernel kernel,
 bool harness_dirty_shared(const struct harness *harness, unsigned junk, ako_error *err);
 
 bool harness_clear_findings(const struct harness *harness, ako_error *err);
-bool harness_read_findings(const struct harness *harness, struct findings *findings, ako_error *err);
+bool harness_read_findings(const struct harness *harness, struct findings *findings,
+                           ako_error *err);
 /* Waits for queued work. */
 bool harness_wait(const struct harness *harness, ako_error *err);
 

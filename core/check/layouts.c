@@ -23,7 +23,8 @@ struct survey {
 
 static struct survey survey_start(const struct rig *rig, const struct plan *plan)
 {
-    return (struct survey){rig, rig->signature, plan, g_array_new(false, false, sizeof(struct trial))};
+    return (struct survey){rig, rig->signature, plan,
+                           g_array_new(false, false, sizeof(struct trial))};
 }
 
 static int64_t elements_in(const struct tensor *tensor, int64_t bytes)
@@ -65,7 +66,8 @@ static void offer(struct survey *survey, struct trial *trial)
 }
 
 /* Gives a tensor the least alignment from `align` up that the plan admits. */
-static void lower_alignment(const struct survey *survey, struct call *call, int tensor, int64_t align)
+static void lower_alignment(const struct survey *survey, struct call *call, int tensor,
+                            int64_t align)
 {
     for (; align < FULL_ALIGN_BYTES; align *= 2) {
         struct call lowered = *call;
@@ -115,7 +117,8 @@ static void pad_from(const struct survey *survey, struct call *call, int tensor,
 {
     for (int64_t most = MAX(bytes, FULL_ALIGN_BYTES); bytes <= most; bytes *= 2) {
         struct call padded = *call;
-        pad(&padded.tensors[tensor], dimension, elements_in(&survey->signature->tensors[tensor], bytes));
+        pad(&padded.tensors[tensor], dimension,
+            elements_in(&survey->signature->tensors[tensor], bytes));
         if (settle(survey, &padded)) {
             *call = padded;
             return;
@@ -125,8 +128,8 @@ static void pad_from(const struct survey *survey, struct call *call, int tensor,
 
 static bool takes_strides(const struct survey *survey, const struct call *call, int tensor)
 {
-    return survey->signature->tensors[tensor].strided && survey->signature->tensors[tensor].rank > 1 &&
-           !call->tensors[tensor].in_place;
+    return survey->signature->tensors[tensor].strided &&
+           survey->signature->tensors[tensor].rank > 1 && !call->tensors[tensor].in_place;
 }
 
 static void offer_padded(struct survey *survey, int tensor, int dimension, int64_t bytes)
@@ -142,7 +145,8 @@ static void offer_padded(struct survey *survey, int tensor, int dimension, int64
                    "if it needs aligned strides, add `%s.align >= 16` to `where`", name);
     else
         g_snprintf(trial.cure, sizeof trial.cure,
-                   "pass `%s.stride%d` in `args` and use it, or require its dense value in `where`", name, dimension);
+                   "pass `%s.stride%d` in `args` and use it, or require its dense value in `where`",
+                   name, dimension);
     offer(survey, &trial);
 }
 
@@ -151,7 +155,9 @@ static void pad_all(const struct survey *survey, struct call *call)
 {
     int64_t bytes = 0;
     for (int i = 0; i < survey->signature->tensor_count; i++)
-        for (int dimension = 0; takes_strides(survey, call, i) && dimension < survey->signature->tensors[i].rank - 1; dimension++)
+        for (int dimension = 0;
+             takes_strides(survey, call, i) && dimension < survey->signature->tensors[i].rank - 1;
+             dimension++)
             pad_from(survey, call, i, dimension, bytes += FULL_ALIGN_BYTES);
 }
 
@@ -165,7 +171,9 @@ static void offer_far(struct survey *survey, int tensor)
         return;
     far->strides[0] = (FAR_ELEMENTS / (far->extents[0] - 1) / unit + 1) * unit;
     trial.far = 1U << tensor;
-    g_strlcpy(trial.cure, "offsets here pass 2^31: compute them in 64 bits, or limit them in `where`", sizeof trial.cure);
+    g_strlcpy(trial.cure,
+              "offsets here pass 2^31: compute them in 64 bits, or limit them in `where`",
+              sizeof trial.cure);
     offer(survey, &trial);
 }
 
@@ -185,7 +193,8 @@ static void offer_aliased(struct survey *survey, int chosen, bool padded)
             continue;
         taken |= 1U << tensor->alias;
         *in_place = !*in_place;
-        g_snprintf(trial.cure, sizeof trial.cure, "if it cannot work that way, add `%s%s.in_place` to `where`",
+        g_snprintf(trial.cure, sizeof trial.cure,
+                   "if it cannot work that way, add `%s%s.in_place` to `where`",
                    *in_place ? "!" : "", tensor->name);
     }
     if (padded)
@@ -230,7 +239,9 @@ void layouts_range(const struct signature *signature, const struct call *call, i
 {
     enum axis_kind kind = signature->axes[axis].kind;
     int64_t size = call->axes[axis];
-    *high = kind == AXIS_DYNAMIC ? call_bucket(size) : kind == AXIS_CAPACITY ? signature->axes[axis].max : size;
+    *high = kind == AXIS_DYNAMIC    ? call_bucket(size)
+            : kind == AXIS_CAPACITY ? signature->axes[axis].max
+                                    : size;
     *low = kind == AXIS_DYNAMIC ? *high / 2 + 1 : kind == AXIS_CAPACITY ? 1 : size;
 }
 
@@ -293,7 +304,8 @@ GArray *layouts_of_other_sizes(const struct rig *rig, const struct plan *plan)
     return survey.trials;
 }
 
-static bool admits_sizes(const struct plan *plan, struct call *call, int axis, int64_t low, int64_t high)
+static bool admits_sizes(const struct plan *plan, struct call *call, int axis, int64_t low,
+                         int64_t high)
 {
     for (int64_t size = low; size <= high; size++) {
         struct call moved = *call;
@@ -315,8 +327,10 @@ bool layouts_admit_whole_range(const struct plan *plan, const struct call *call)
     for (int axis = 0; axis < signature->axis_count; axis++) {
         int64_t low = corners[0].axes[axis], high = corners[1].axes[axis];
         for (int corner = 0; corner < 2; corner++)
-            if (!admits_sizes(plan, &corners[corner], axis, low, MIN(high, low + SEARCH_STEPS / 4)) ||
-                !admits_sizes(plan, &corners[corner], axis, MAX(low, high - SEARCH_STEPS / 4), high))
+            if (!admits_sizes(plan, &corners[corner], axis, low,
+                              MIN(high, low + SEARCH_STEPS / 4)) ||
+                !admits_sizes(plan, &corners[corner], axis, MAX(low, high - SEARCH_STEPS / 4),
+                              high))
                 return false;
     }
     return true;

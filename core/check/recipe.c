@@ -103,7 +103,10 @@ static int64_t terms_that_show(const struct signature *signature)
     int64_t terms = 512;
     for (int i = 0; i < signature->tensor_count; i++) {
         enum dtype dtype = signature->tensors[i].dtype;
-        int64_t most = dtype_info(dtype)->bits <= 8 ? 4 : dtype == DTYPE_BF16 ? 32 : dtype == DTYPE_FP16 ? 128 : 512;
+        int64_t most = dtype_info(dtype)->bits <= 8 ? 4
+                       : dtype == DTYPE_BF16        ? 32
+                       : dtype == DTYPE_FP16        ? 128
+                                                    : 512;
         terms = signature->tensors[i].is_output ? MIN(terms, most) : terms;
     }
     return terms;
@@ -168,7 +171,8 @@ void recipe_set_scalars(const struct recipe *recipe, const struct signature *sig
     for (int i = 0; i < signature->scalar_count; i++) {
         const struct scalar *scalar = &signature->scalars[i];
         double choices[] = {
-            [SCALARS_DEFAULT] = scalar->has_default ? scalar->default_value : random_scalar(scalar, 0.5),
+            [SCALARS_DEFAULT] =
+                scalar->has_default ? scalar->default_value : random_scalar(scalar, 0.5),
             [SCALARS_LOW] = scalar->low,
             [SCALARS_HIGH] = scalar->high,
             [SCALARS_RANDOM] = random_scalar(scalar, seed_share(recipe_seed(recipe, seed), ~i)),
@@ -187,10 +191,11 @@ static bool has_same_shape(const struct signature *signature, const struct call 
 static bool set_bounds(const struct tensor *tensor, const struct call *call, struct draw *draw,
                        ako_error *err)
 {
-    static const int bounds[] = {
-        [DOMAIN_ANY] = BOUNDS_NONE,       [DOMAIN_RANGE] = BOUNDS_RANGE,
-        [DOMAIN_BELOW] = BOUNDS_BELOW,    [DOMAIN_LENGTHS] = BOUNDS_LENGTHS,
-        [DOMAIN_OFFSETS] = BOUNDS_OFFSETS};
+    static const int bounds[] = {[DOMAIN_ANY] = BOUNDS_NONE,
+                                 [DOMAIN_RANGE] = BOUNDS_RANGE,
+                                 [DOMAIN_BELOW] = BOUNDS_BELOW,
+                                 [DOMAIN_LENGTHS] = BOUNDS_LENGTHS,
+                                 [DOMAIN_OFFSETS] = BOUNDS_OFFSETS};
     const struct domain *domain = &tensor->domain;
     draw->bounds = bounds[domain->kind];
     draw->low = domain->low;
@@ -210,7 +215,8 @@ static bool set_bounds(const struct tensor *tensor, const struct call *call, str
     int64_t needed = domain->kind != DOMAIN_BELOW ? 0 : domain->distinct ? draw->count : 1;
     if (limit < needed)
         return fail(err, AKO_BAD_INPUT,
-                    "'%s' needs %" PRId64 " values below %s, which is %" PRId64 "; rule such shapes out with 'requires'",
+                    "'%s' needs %" PRId64 " values below %s, which is %" PRId64
+                    "; rule such shapes out with 'requires'",
                     tensor->name, needed, expr_text(domain->limit), limit);
     return true;
 }

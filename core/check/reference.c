@@ -27,7 +27,8 @@ static bool reduces(const struct statement *statement)
 static bool is_read_later(const struct spec *spec, guint index)
 {
     for (guint later = index + 1; later < spec->statements->len; later++)
-        if (formula_mentions(statement_at(spec, later)->expression, statement_at(spec, index)->name))
+        if (formula_mentions(statement_at(spec, later)->expression,
+                             statement_at(spec, index)->name))
             return true;
     return false;
 }
@@ -150,7 +151,8 @@ static char *count_text(const struct statement *statement, bool sliced)
 static char *space_text(const struct statement *statement, bool sliced)
 {
     GString *space = g_string_new("");
-    g_string_printf(space, "ako_space<%d>{{%s", MAX(statement->rank, 1), statement->rank ? "" : "1");
+    g_string_printf(space, "ako_space<%d>{{%s", MAX(statement->rank, 1),
+                    statement->rank ? "" : "1");
     for (int i = 0; i < statement->rank; i++)
         g_string_append_printf(space, "%s(long long)(%s)", i ? ", " : "", statement->extents[i]);
     g_string_append_printf(space, "}, %s}", sliced ? "ako_slice, ako_slices" : "0, 1");
@@ -164,8 +166,9 @@ static char *add_scratch(struct writer *writer, const char *purpose,
     char *name = g_strdup_printf("ako_%s_%s", purpose, statement->name);
     g_autofree char *count = count_text(statement, sliced);
     size_t element_bytes = writer->oracle ? sizeof(struct expected) : sizeof(int64_t);
-    json_array_append_new(writer->scratch, json_pack("{ss so}", "name", name, "bytes",
-                                                     json_sprintf("%s * %zu", count, element_bytes)));
+    json_array_append_new(writer->scratch,
+                          json_pack("{ss so}", "name", name, "bytes",
+                                    json_sprintf("%s * %zu", count, element_bytes)));
     add_parameter(writer, name, "void *%s", name);
     return name;
 }
@@ -175,7 +178,8 @@ static json_t *step_geometry(const struct writer *writer, const char *count, boo
 {
     if (writer->emulated)
         return json_pack("{s[s] s[s]}", "grid", "1", "block", "1");
-    g_autofree char *lanes = shared ? g_strdup_printf("(%s < 4096 ? 512 : 32)", count) : g_strdup("1");
+    g_autofree char *lanes =
+        shared ? g_strdup_printf("(%s < 4096 ? 512 : 32)", count) : g_strdup("1");
     g_autofree char *teams = g_strdup_printf("max(256 / %s, 1)", lanes);
     return json_pack("{s[o] s[ss]}", "grid",
                      json_sprintf("max(min(ceil_div(%s, %s), sm_count * 64), 1)", count, teams),
@@ -208,7 +212,9 @@ static char *with_empty_indices(const struct spec *spec, guint index)
     for (guint earlier = 0; earlier < index; earlier++) {
         if (statement_at(spec, earlier)->rank > 0)
             continue;
-        g_autofree char *pattern = g_strdup_printf("\\b%s\\b(?!\\s*\\()", statement_at(spec, earlier)->name), *before = text;
+        g_autofree char *pattern = g_strdup_printf("\\b%s\\b(?!\\s*\\()",
+                                                   statement_at(spec, earlier)->name),
+                        *before = text;
         g_autoptr(GRegex) bare = g_regex_new(pattern, 0, 0, NULL);
         text = g_regex_replace(bare, before, -1, 0, "\\0()", 0, NULL);
     }
@@ -242,10 +248,11 @@ static void write_statement(struct writer *writer, guint index)
     }
     g_string_append_printf(writer->body, "auto ako_read_%s = [&](%s) { return %s; };\n", name,
                            without_comma(declared, ""), read);
-    int stored = statement->tensor < 0 ? -1 : (int)writer->signature->tensors[statement->tensor].dtype;
-    g_string_append_printf(writer->body,
-                           "auto %s = [&](%s) { return ako_as_stored<%d>(ako_read_%s(%s)); };\n", name,
-                           without_comma(declared, ""), stored, name, without_comma(names, ""));
+    int stored =
+        statement->tensor < 0 ? -1 : (int)writer->signature->tensors[statement->tensor].dtype;
+    g_string_append_printf(
+        writer->body, "auto %s = [&](%s) { return ako_as_stored<%d>(ako_read_%s(%s)); };\n", name,
+        without_comma(declared, ""), stored, name, without_comma(names, ""));
 }
 
 /* Outputs are written last, so that an input always means its value before the call. */
@@ -255,8 +262,9 @@ static void write_output(struct writer *writer, guint index)
     const char *name = statement->name;
     bool kept = is_kept(writer, index);
     g_autofree char *at = index_list(statement, NULL), *store = NULL;
-    g_autofree char *formula = kept ? g_strdup_printf("ako_read_%s(%s)", name, without_comma(at, ""))
-                                    : g_strdup_printf("ako_formula_%s(ako_team%s)", name, at);
+    g_autofree char *formula = kept
+                                   ? g_strdup_printf("ako_read_%s(%s)", name, without_comma(at, ""))
+                                   : g_strdup_printf("ako_formula_%s(ako_team%s)", name, at);
     bool sliced = writer->oracle && statement->rank > 0;
     if (writer->oracle) {
         g_autofree char *expected = add_scratch(writer, "expected", statement, sliced);
@@ -325,8 +333,9 @@ struct variant *reference_variant(const struct spec *spec, enum dtype dtype,
                             .scratch = json_array(),
                             .steps = json_array()};
     char *source = write_source(&writer, kind);
-    return variant_of_source(writer.oracle ? "oracle" : "reference", source,
-                             json_pack("{so so}", "scratch", writer.scratch, "steps", writer.steps));
+    return variant_of_source(
+        writer.oracle ? "oracle" : "reference", source,
+        json_pack("{so so}", "scratch", writer.scratch, "steps", writer.steps));
 }
 
 json_t *reference_params(enum reference_kind kind)
@@ -343,7 +352,8 @@ struct reductions reference_reductions(const struct spec *spec)
     for (guint i = 0; i < spec->statements->len; i++) {
         g_autoptr(GArray) found = formula_reductions(statement_at(spec, i)->expression);
         for (guint j = 0; j < found->len; j++) {
-            struct formula_reduction *reduction = &g_array_index(found, struct formula_reduction, j);
+            struct formula_reduction *reduction =
+                &g_array_index(found, struct formula_reduction, j);
             int axis = signature_axis(signature, reduction->extent);
             all.axes |= axis < 0 ? ~0U : 1U << axis;
             all.has_max |= !reduction->is_sum;

@@ -70,7 +70,8 @@ static struct view view_of_tensor(const struct signature *signature, const struc
     return view;
 }
 
-void rig_view_tensors(const struct rig *rig, const struct sample *sample, int turn, struct stage *stage)
+void rig_view_tensors(const struct rig *rig, const struct sample *sample, int turn,
+                      struct stage *stage)
 {
     stage->view_count = rig->signature->tensor_count;
     for (int i = 0; i < stage->view_count; i++)
@@ -78,11 +79,13 @@ void rig_view_tensors(const struct rig *rig, const struct sample *sample, int tu
 }
 
 /* Puts a view as close to one end of its arena as an address with exactly this alignment can be. */
-static bool place(struct rig *rig, struct view *view, int64_t align, int turn, bool is_far, ako_error *err)
+static bool place(struct rig *rig, struct view *view, int64_t align, int turn, bool is_far,
+                  ako_error *err)
 {
     struct buffer *arena = is_far ? &rig->far_arena : &rig->arenas[view->id];
     int64_t bytes = view->span * view->element_bytes;
-    if (!harness_reserve(&rig->harness, arena, bytes + MARGIN_BYTES + 2 * (int64_t)FULL_ALIGN_BYTES, err))
+    if (!harness_reserve(&rig->harness, arena, bytes + MARGIN_BYTES + 2 * (int64_t)FULL_ALIGN_BYTES,
+                         err))
         return false;
     int64_t period = MIN(2 * align, FULL_ALIGN_BYTES), start = align % FULL_ALIGN_BYTES;
     if (turn % 2 == 0)
@@ -126,15 +129,18 @@ static bool place_all(struct rig *rig, const struct plan *plan, const struct tri
     rig_view_tensors(rig, sample, trial->turn, stage);
     for (int i = 0; i < rig->signature->tensor_count; i++) {
         struct call_tensor *tensor = &stage->call.tensors[i];
-        if (!tensor->in_place && !place(rig, &stage->views[i], tensor->address, trial->turn, trial->far >> i & 1, err))
+        if (!tensor->in_place &&
+            !place(rig, &stage->views[i], tensor->address, trial->turn, trial->far >> i & 1, err))
             return false;
-        tensor->address = stage->views[tensor->in_place ? rig->signature->tensors[i].alias : i].address;
+        tensor->address =
+            stage->views[tensor->in_place ? rig->signature->tensors[i].alias : i].address;
     }
     return rig_place_scratch(rig, plan, trial->turn, stage, err);
 }
 
 /* Ahead of a late writer, all but the weights are poison. */
-static bool lay_out(struct rig *rig, const struct trial *trial, const struct stage *stage, ako_error *err)
+static bool lay_out(struct rig *rig, const struct trial *trial, const struct stage *stage,
+                    ako_error *err)
 {
     const struct harness *harness = &rig->harness;
     struct view early[MAX_VIEWS];
@@ -179,7 +185,9 @@ bool rig_run(struct rig *rig, const struct plan *plan, const struct trial *trial
     rig->announce(rig, NULL, NULL);
     int64_t found = harness->findings.address;
     return sample_compare(rig, sample, &stage, err) &&
-           harness_visit(harness, HARNESS_AUDIT_ELEMENTS, stage.views, stage.view_count, found, err) &&
-           harness_visit(harness, HARNESS_AUDIT_MARGINS, stage.views, stage.view_count, found, err) &&
+           harness_visit(harness, HARNESS_AUDIT_ELEMENTS, stage.views, stage.view_count, found,
+                         err) &&
+           harness_visit(harness, HARNESS_AUDIT_MARGINS, stage.views, stage.view_count, found,
+                         err) &&
            harness_read_findings(harness, findings, err);
 }

@@ -36,10 +36,10 @@ struct rig {
 struct trial {
     struct call call;
     struct recipe recipe;
-    int turn;         /* picks the end that touches unmapped memory, the poison and the thread order */
-    bool late;        /* behind a predecessor that signals early and writes late */
-    unsigned far;     /* a bit for the one tensor, if any, whose gaps are too wide to poison */
-    char cure[256];   /* what a failure here suggests, or "" */
+    int turn;     /* picks the end that touches unmapped memory, the poison and the thread order */
+    bool late;    /* behind a predecessor that signals early and writes late */
+    unsigned far; /* a bit for the one tensor, if any, whose gaps are too wide to poison */
+    char cure[256]; /* what a failure here suggests, or "" */
 };
 
 /* Tensors first, in the signature's order, then scratch. An output in place has no elements. */
@@ -56,7 +56,8 @@ struct stage {
 struct sample *sample_get(struct rig *rig, const struct call *call, const struct recipe *recipe,
                           ako_error *err);
 /* Queues the comparison of a stage's outputs with the oracle, into the harness's findings. */
-bool sample_compare(struct rig *rig, struct sample *sample, const struct stage *stage, ako_error *err);
+bool sample_compare(struct rig *rig, struct sample *sample, const struct stage *stage,
+                    ako_error *err);
 
 /* rig.c */
 
@@ -64,7 +65,8 @@ bool sample_compare(struct rig *rig, struct sample *sample, const struct stage *
 void rig_distrust(struct rig *rig);
 void rig_release_memory(struct rig *rig);
 /* A view of each tensor of stage->call, which has its addresses, with no margins. */
-void rig_view_tensors(const struct rig *rig, const struct sample *sample, int turn, struct stage *stage);
+void rig_view_tensors(const struct rig *rig, const struct sample *sample, int turn,
+                      struct stage *stage);
 /* Places the plan's scratch buffers, and adds their views. */
 bool rig_place_scratch(struct rig *rig, const struct plan *plan, int turn, struct stage *stage,
                        ako_error *err);

@@ -43,7 +43,8 @@ static bool reserve_oracle(struct rig *rig, struct sample *sample, ako_error *er
     for (sample->slices = 1;; sample->slices *= 2) {
         if (!oracle_bytes(rig, sample, bytes, &total, err))
             return false;
-        if (total <= oracle_memory_bytes(&rig->harness.device->info) || total > before - before / 16)
+        if (total <= oracle_memory_bytes(&rig->harness.device->info) ||
+            total > before - before / 16)
             break;
         before = total;
     }
@@ -130,7 +131,8 @@ static bool compare_slice(struct rig *rig, const struct sample *sample, const st
            harness_launch(&rig->harness, &describe, err);
 }
 
-bool sample_compare(struct rig *rig, struct sample *sample, const struct stage *stage, ako_error *err)
+bool sample_compare(struct rig *rig, struct sample *sample, const struct stage *stage,
+                    ako_error *err)
 {
     for (int64_t slice = 0; slice < sample->slices; slice++) {
         if (!solve_slice(rig, sample, slice, err))

@@ -2,13 +2,15 @@
 #include <inttypes.h>
 #include <math.h>
 
-json_t *verdict_situation(const struct rig *rig, const struct trial *trial, const char *circumstance)
+json_t *verdict_situation(const struct rig *rig, const struct trial *trial,
+                          const char *circumstance)
 {
     json_t *shape = call_to_json(rig->signature, &trial->call);
     g_autofree char *shape_text = spec_shape_text(shape);
-    json_t *words = json_sprintf("on %s inputs at %s%s%s%s", trial->recipe.name, shape_text,
-                                 trial->late ? ", behind a kernel that signals early and writes late" : "",
-                                 circumstance ? ", " : "", circumstance ? circumstance : "");
+    json_t *words =
+        json_sprintf("on %s inputs at %s%s%s%s", trial->recipe.name, shape_text,
+                     trial->late ? ", behind a kernel that signals early and writes late" : "",
+                     circumstance ? ", " : "", circumstance ? circumstance : "");
     return json_pack("{s{ss so sI} so ss}", "failure", "input", trial->recipe.name, "shape", shape,
                      "seed", (json_int_t)rig->seed, "words", words, "cure", trial->cure);
 }
@@ -18,9 +20,11 @@ void verdict_set(json_t *record, const char *verdict, const char *what, const js
     g_autoptr(GString) reason = g_string_new(what);
     if (situation) {
         const char *cure = json_string_value(json_object_get(situation, "cure"));
-        g_string_append_printf(reason, " %s%s%s", json_string_value(json_object_get(situation, "words")),
+        g_string_append_printf(reason, " %s%s%s",
+                               json_string_value(json_object_get(situation, "words")),
                                *cure ? "; " : "", cure);
-        json_object_set_new(record, "failure", json_deep_copy(json_object_get(situation, "failure")));
+        json_object_set_new(record, "failure",
+                            json_deep_copy(json_object_get(situation, "failure")));
     }
     g_autofree char *text = g_utf8_make_valid(reason->str, -1);
     json_object_set_new(record, "verdict", json_string(verdict));
@@ -72,17 +76,19 @@ static json_t *append_element(GString *text, const struct rig *rig, const struct
     return index;
 }
 
-static void describe_stray(GString *text, const struct rig *rig, const struct call *call, int tensor,
-                           int64_t offset)
+static void describe_stray(GString *text, const struct rig *rig, const struct call *call,
+                           int tensor, int64_t offset)
 {
     const char *name = rig->signature->tensors[tensor].name;
     int64_t span = call_span(rig->signature, call, tensor);
     if (offset < 0)
         g_string_printf(text, "writes before the start of %s, at offset %" PRId64, name, offset);
     else if (offset >= span)
-        g_string_printf(text, "writes past the end of %s, at offset %" PRId64 " of %" PRId64, name, offset, span);
+        g_string_printf(text, "writes past the end of %s, at offset %" PRId64 " of %" PRId64, name,
+                        offset, span);
     else
-        g_string_printf(text, "writes into a gap between the strides of %s, at offset %" PRId64, name, offset);
+        g_string_printf(text, "writes into a gap between the strides of %s, at offset %" PRId64,
+                        name, offset);
 }
 
 static void describe_trespass(GString *text, const struct rig *rig, const struct plan *plan,
@@ -92,14 +98,16 @@ static void describe_trespass(GString *text, const struct rig *rig, const struct
     while (!findings->changed[id] && !findings->strayed[id])
         id++;
     if (id >= tensors) {
-        g_string_printf(text, findings->strayed[id] ? "writes outside the scratch buffer '%s'"
-                                                    : "does not leave the zeroed scratch '%s' zero",
+        g_string_printf(text,
+                        findings->strayed[id] ? "writes outside the scratch buffer '%s'"
+                                              : "does not leave the zeroed scratch '%s' zero",
                         plan->scratch[id - tensors].name);
     } else if (findings->strayed[id]) {
         describe_stray(text, rig, call, id, POSITION_TOP - (int64_t)findings->strayed[id]);
     } else {
         g_string_assign(text, "changes its input ");
-        json_decref(append_element(text, rig, call, id, POSITION_TOP - (int64_t)findings->changed[id]));
+        json_decref(
+            append_element(text, rig, call, id, POSITION_TOP - (int64_t)findings->changed[id]));
     }
     g_string_append_c(text, ',');
 }
@@ -128,7 +136,8 @@ static json_t *describe_value(GString *text, const struct rig *rig, const struct
         g_string_append(text, " is never written");
     else
         g_string_append_printf(text, " is %s", json_string_value(got));
-    g_string_append_printf(text, ", expected %s within %s (%llu of %" PRId64 " elements over budget),",
+    g_string_append_printf(text,
+                           ", expected %s within %s (%llu of %" PRId64 " elements over budget),",
                            json_string_value(expected), json_string_value(budget), tally->wrong,
                            MAX(call_elements(rig->signature, call, output), (int64_t)tally->wrong));
     return json_pack("{ss so so so so sI}", "tensor", tensor->name, "index", index, "got", got,
@@ -137,7 +146,8 @@ static json_t *describe_value(GString *text, const struct rig *rig, const struct
 
 static void raise_to(json_t *record, const char *key, double value)
 {
-    json_object_set_new(record, key, json_real(fmax(value, json_number_value(json_object_get(record, key)))));
+    json_object_set_new(record, key,
+                        json_real(fmax(value, json_number_value(json_object_get(record, key)))));
 }
 
 void verdict_judge(json_t *record, const struct rig *rig, const struct plan *plan,

@@ -4,7 +4,8 @@
 
 /* {"failure": {"input", "shape", "seed"}, "words": "on large inputs at rows=16,...", "cure"}.
  * `circumstance` may be NULL. The caller owns the result. */
-json_t *verdict_situation(const struct rig *rig, const struct trial *trial, const char *circumstance);
+json_t *verdict_situation(const struct rig *rig, const struct trial *trial,
+                          const char *circumstance);
 /* Sets the verdict, and a reason made of `what` and the situation, which may be NULL. */
 void verdict_set(json_t *record, const char *verdict, const char *what, const json_t *situation);
 bool verdict_is_ok(const json_t *record);

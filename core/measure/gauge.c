@@ -20,7 +20,8 @@ bool gauge_spin(const struct harness *harness, int64_t duration_ns, ako_error *e
 bool gauge_watch(const struct harness *harness, struct watch *seen, ako_error *err)
 {
     return gauge_spin(harness, WATCH_NS, err) &&
-           harness->device->ops->read(harness->device, seen, harness->findings.address, sizeof *seen, err);
+           harness->device->ops->read(harness->device, seen, harness->findings.address,
+                                      sizeof *seen, err);
 }
 
 /* A clock that its owner has locked low is no disturbance; one that drops, or has collapsed, is. */
@@ -62,18 +63,24 @@ bool gauge_copy_gbps(struct rig *rig, double *gbps, ako_error *err)
     rig->pool_is_filled = false;
     if (!harness_reserve(&rig->harness, &rig->pool, 2 * bytes, err))
         return false;
-    struct draw draw = {.address = rig->pool.address, .count = bytes / 4, .row_length = 1, .dtype = DTYPE_FP32, .scale = 1};
+    struct draw draw = {.address = rig->pool.address,
+                        .count = bytes / 4,
+                        .row_length = 1,
+                        .dtype = DTYPE_FP32,
+                        .scale = 1};
     struct launch launch;
     harness_prepare(&rig->harness, HARNESS_DRAW_INPUT, draw.count, &launch);
     launch_push(&launch, &draw, sizeof draw);
     void *graph = NULL;
-    bool measured = harness_launch(&rig->harness, &launch, err) && record_copies(rig, bytes, &graph, err);
+    bool measured =
+        harness_launch(&rig->harness, &launch, err) && record_copies(rig, bytes, &graph, err);
     double times_us[COPY_ROUNDS];
     for (int round = 0; measured && round < COPY_ROUNDS; round++)
         measured = device->ops->replay(device, graph, &times_us[round], err);
     if (graph)
         device->ops->discard(device, graph);
     if (measured)
-        *gbps = 2e-3 * (double)bytes * COPIES_A_GRAPH / statistics_summarise(times_us, COPY_ROUNDS).median;
+        *gbps = 2e-3 * (double)bytes * COPIES_A_GRAPH /
+                statistics_summarise(times_us, COPY_ROUNDS).median;
     return measured;
 }

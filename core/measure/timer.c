@@ -45,7 +45,9 @@ static int64_t round_up(int64_t value, int64_t unit)
 
 static int64_t slot_bytes(const struct view *view, int64_t align)
 {
-    return view->span ? round_up(view->span * view->element_bytes + align % FULL_ALIGN_BYTES, SLOT_ALIGN_BYTES) : 0;
+    return view->span ? round_up(view->span * view->element_bytes + align % FULL_ALIGN_BYTES,
+                                 SLOT_ALIGN_BYTES)
+                      : 0;
 }
 
 /* Each tensor gets a run of copies in the pool; the space that flushes L2 comes last. */
@@ -73,7 +75,8 @@ static bool place_copies(struct timer *timer)
         view->pitch = slot_bytes(view, tensor->align) / view->element_bytes;
         view->poison = UINT64_MAX >> (64 - 8 * view->element_bytes);
         address += copies * slot_bytes(view, tensor->align);
-        tensor->address = stage->views[tensor->in_place ? rig->signature->tensors[i].alias : i].address;
+        tensor->address =
+            stage->views[tensor->in_place ? rig->signature->tensors[i].alias : i].address;
     }
     timer->flush_address = address;
     return true;
@@ -103,7 +106,9 @@ static bool reset(struct timer *timer, const struct runner *runner)
             relaid[count++] = *view;
         else if (view->role == ROLE_OUTPUT && view->span &&
                  !timer->device->ops->fill(timer->device, view->address, 0xff,
-                                           ((view->copies - 1) * view->pitch + view->span) * view->element_bytes, timer->err))
+                                           ((view->copies - 1) * view->pitch + view->span) *
+                                               view->element_bytes,
+                                           timer->err))
             return false;
     }
     return harness_visit(&timer->rig->harness, HARNESS_LAY_ELEMENTS, relaid, count, 0, timer->err);
@@ -114,7 +119,8 @@ static bool launch_copy(struct timer *timer, const struct runner *runner, int co
     const struct signature *signature = timer->rig->signature;
     struct call call = runner->stage.call;
     for (int i = 0; i < signature->tensor_count; i++) {
-        const struct view *view = &runner->stage.views[call.tensors[i].in_place ? signature->tensors[i].alias : i];
+        const struct view *view =
+            &runner->stage.views[call.tensors[i].in_place ? signature->tensors[i].alias : i];
         call.tensors[i].address += copy * view->pitch * view->element_bytes;
     }
     return device_run_plan(timer->device, runner->plan, &call, runner->stage.scratch,
@@ -130,7 +136,9 @@ static bool count_launches(struct timer *timer, struct runner *runner)
     if (!launch_copy(timer, runner, 0) || !harness_wait(&timer->rig->harness, timer->err))
         return false;
     int64_t launch_us = g_get_monotonic_time() - start_us;
-    runner->launches = (int)(launch_us < LONGEST_REPLAY_US / 10 ? copies : CLAMP(LONGEST_REPLAY_US / launch_us, 1, copies));
+    runner->launches =
+        (int)(launch_us < LONGEST_REPLAY_US / 10 ? copies
+                                                 : CLAMP(LONGEST_REPLAY_US / launch_us, 1, copies));
     for (int i = 0; i < timer->stage.view_count; i++)
         runner->stage.views[i].copies = runner->launches;
     return true;
@@ -157,9 +165,9 @@ static bool replay(struct timer *timer, struct runner *runner)
     rig_announce(timer->rig, runner->plan, &timer->trial, TIMED);
     if (!reset(timer, runner))
         return false;
-    if (!device->info.emulated &&
-        (!device->ops->fill(device, timer->flush_address, 0, 2 * device->info.l2_bytes, timer->err) ||
-         !gauge_spin(&timer->rig->harness, HEAD_START_NS, timer->err)))
+    if (!device->info.emulated && (!device->ops->fill(device, timer->flush_address, 0,
+                                                      2 * device->info.l2_bytes, timer->err) ||
+                                   !gauge_spin(&timer->rig->harness, HEAD_START_NS, timer->err)))
         return false;
     double time_us = 0;
     if (!device->ops->replay(device, runner->graph, &time_us, timer->err))
@@ -197,7 +205,8 @@ static bool take_turn(struct timer *timer, struct runner *runner)
 {
     if (!replay(timer, runner))
         return false;
-    runner->is_done = runner->samples == MIN(timer->request->rounds, MAX_ROUNDS) || is_clear_loser(timer, runner);
+    runner->is_done =
+        runner->samples == MIN(timer->request->rounds, MAX_ROUNDS) || is_clear_loser(timer, runner);
     if (!runner->is_done)
         return true;
     struct summary summary = statistics_summarise(runner->times_us, runner->samples);
@@ -231,7 +240,8 @@ static bool race(struct timer *timer, struct runner *runners, int count)
 bool timer_measure(struct rig *rig, const struct plan *const *plans, json_t *const *records,
                    int count, const struct timer_request *request, ako_error *err)
 {
-    struct timer timer = {.rig = rig, .device = rig->harness.device, .request = request, .err = err};
+    struct timer timer = {
+        .rig = rig, .device = rig->harness.device, .request = request, .err = err};
     g_autofree struct runner *runners = g_new0(struct runner, count);
     for (int i = 0; i < count; i++) {
         runners[i].plan = plans[i];
@@ -254,7 +264,8 @@ int64_t timer_traffic_bytes(const struct signature *signature, const struct call
             for (int dimension = 0; dimension < tensor->rank; dimension++)
                 is_pool |= signature->axes[axis].kind == AXIS_CAPACITY &&
                            expr_uses_slot(tensor->shape[dimension], CALL_AXIS_SLOT(axis));
-        total += is_pool ? 0 : call_elements(signature, call, i) * dtype_info(tensor->dtype)->bits / 8;
+        total +=
+            is_pool ? 0 : call_elements(signature, call, i) * dtype_info(tensor->dtype)->bits / 8;
     }
     return total;
 }

@@ -15,7 +15,8 @@ bool serves_parse(const json_t *json, const struct signature *signature, struct 
     return true;
 }
 
-bool serves_call(const struct serves *serves, const struct signature *signature, const struct call *call)
+bool serves_call(const struct serves *serves, const struct signature *signature,
+                 const struct call *call)
 {
     for (int i = 0; i < signature->axis_count; i++)
         if (call->axes[i] < serves->axes[i].low || call->axes[i] > serves->axes[i].high)

@@ -12,4 +12,5 @@ struct serves {
 /* An axis that `json` does not name is not limited here: the key fixes it. */
 bool serves_parse(const json_t *json, const struct signature *signature, struct serves *serves,
                   ako_error *err);
-bool serves_call(const struct serves *serves, const struct signature *signature, const struct call *call);
+bool serves_call(const struct serves *serves, const struct signature *signature,
+                 const struct call *call);

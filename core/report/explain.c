@@ -31,7 +31,8 @@ char *report_replay_command(const struct cache *cache, const json_t *entry, cons
     char *file = cache_variant_file(cache, entry, entry_text(candidate, "variant"));
     append_word(command, "ako check", from_here(cache_spec_source(cache, entry)));
     append_word(command, " --dtype", g_strdup(entry_text(entry, "key.dtype")));
-    append_word(command, " --shape", words_shape(entry));
+    const json_t *elsewhere = entry_get(candidate, "failure.case");
+    append_word(command, " --shape", elsewhere ? spec_shape_text(elsewhere) : words_shape(entry));
     if (file)
         append_word(command, " --variant", from_here(file));
     append_word(command, " --only", words_candidate(candidate));

@@ -76,7 +76,8 @@ static void make_small(const struct signature *signature, json_t *shape)
     }
 }
 
-static bool list_default_shapes(const struct spec *spec, bool emulated, json_t *shapes, ako_error *err)
+static bool list_default_shapes(const struct spec *spec, bool emulated, json_t *shapes,
+                                ako_error *err)
 {
     if (emulated && json_object_get(spec->shape_sets, "cpu"))
         return spec_shape_set(spec, "cpu", shapes, err);
@@ -91,8 +92,8 @@ static bool list_default_shapes(const struct spec *spec, bool emulated, json_t *
     return true;
 }
 
-static bool list_shapes(const struct spec *spec, const struct agenda_request *request, bool emulated,
-                        json_t *shapes, ako_error *err)
+static bool list_shapes(const struct spec *spec, const struct agenda_request *request,
+                        bool emulated, json_t *shapes, ako_error *err)
 {
     for (char *const *set = request->shape_sets; set && *set; set++)
         if (!spec_shape_set(spec, *set, shapes, err))
@@ -100,20 +101,23 @@ static bool list_shapes(const struct spec *spec, const struct agenda_request *re
     for (char *const *text = request->shapes; text && *text; text++)
         if (!spec_parse_shape(spec, *text, shapes, err))
             return false;
-    return request->shape_sets || request->shapes || list_default_shapes(spec, emulated, shapes, err);
+    return request->shape_sets || request->shapes ||
+           list_default_shapes(spec, emulated, shapes, err);
 }
 
 static bool is_listed(const struct agenda *agenda, guint from, const struct tune_case *tuned)
 {
     for (guint i = from; i < agenda->items->len; i++) {
         const struct tune_case *other = &((struct agenda_item *)agenda->items->pdata[i])->tuned;
-        if (other->dtype == tuned->dtype && other->whole == tuned->whole && json_equal(other->shape, tuned->shape))
+        if (other->dtype == tuned->dtype && other->whole == tuned->whole &&
+            json_equal(other->shape, tuned->shape))
             return true;
     }
     return false;
 }
 
-bool agenda_add(struct agenda *agenda, const struct agenda_request *request, bool emulated, ako_error *err)
+bool agenda_add(struct agenda *agenda, const struct agenda_request *request, bool emulated,
+                ako_error *err)
 {
     struct spec *spec = spec_load(request->op, (const char *const *)request->variant_paths, err);
     if (!spec)
@@ -121,7 +125,8 @@ bool agenda_add(struct agenda *agenda, const struct agenda_request *request, boo
     g_ptr_array_add(agenda->specs, spec);
     g_autoptr(GArray) dtypes = g_array_new(false, false, sizeof(enum dtype));
     json_auto_t *shapes = json_array();
-    if (!list_dtypes(spec, request->dtypes, dtypes, err) || !list_shapes(spec, request, emulated, shapes, err))
+    if (!list_dtypes(spec, request->dtypes, dtypes, err) ||
+        !list_shapes(spec, request, emulated, shapes, err))
         return false;
     guint first = agenda->items->len;
     for (guint i = 0; i < dtypes->len; i++)
@@ -157,11 +162,14 @@ static const struct variant *find_holder(struct agenda *agenda, const struct age
     const struct variant *holder = find_by_hash(spec->variants, hash);
     if (holder || (holder = find_by_hash(agenda->variants, hash)))
         return holder;
-    g_autofree char *path = cache_variant_file(cache, item->stored, entry_text(item->stored, "winner.variant"));
+    g_autofree char *path =
+        cache_variant_file(cache, item->stored, entry_text(item->stored, "winner.variant"));
     struct variant *loaded = path ? variant_load(spec, path, NULL) : NULL;
     if (loaded)
         g_ptr_array_add(agenda->variants, loaded);
-    g_autoptr(spec_t) own = item->variant_paths ? spec_load(spec->is_shipped ? spec->op : spec->path, NULL, NULL) : NULL;
+    g_autoptr(spec_t) own = item->variant_paths
+                                ? spec_load(spec->is_shipped ? spec->op : spec->path, NULL, NULL)
+                                : NULL;
     while (own && own->variants->len)
         g_ptr_array_add(agenda->variants, g_ptr_array_steal_index(own->variants, 0));
     return find_by_hash(agenda->variants, hash);
@@ -174,14 +182,16 @@ static bool is_served(const struct agenda_item *item, const struct call *call, b
     struct plan *plan = plan_parse(entry_get(item->stored, "winner.plan"), signature, NULL);
     struct serves serves;
     *admitted = !plan || plan_admits(plan, call, NULL);
-    bool served = plan && *admitted && serves_parse(entry_get(item->stored, "serves"), signature, &serves, NULL) &&
+    bool served = plan && *admitted &&
+                  serves_parse(entry_get(item->stored, "serves"), signature, &serves, NULL) &&
                   serves_call(&serves, signature, call);
     plan_free(plan);
     return served;
 }
 
 static void consult(struct agenda *agenda, struct agenda_item *item, const struct cache *cache,
-                    const struct call *call, const char *driver, const char *compiler, bool deterministic)
+                    const struct call *call, const char *driver, const char *compiler,
+                    bool deterministic)
 {
     item->stored = json_deep_copy(cache_find(cache, item->key));
     if (!item->stored)
@@ -192,14 +202,17 @@ static void consult(struct agenda *agenda, struct agenda_item *item, const struc
         item->tuned.holder = NULL;
     bool admitted = true, served = is_served(item, call, &admitted);
     item->tuned.whole |= !admitted;
-    item->is_current = served &&
-                       cache_standing(cache, item->stored, item->tuned.spec, driver, compiler, NULL) == STANDING_CURRENT &&
-                       (!item->tuned.whole || json_is_true(entry_get(item->stored, "serves.whole"))) &&
-                       (!deterministic || json_is_true(entry_get(item->stored, "winner.deterministic")));
+    item->is_current =
+        served &&
+        cache_standing(cache, item->stored, item->tuned.spec, driver, compiler, NULL) ==
+            STANDING_CURRENT &&
+        (!item->tuned.whole || json_is_true(entry_get(item->stored, "serves.whole"))) &&
+        (!deterministic || json_is_true(entry_get(item->stored, "winner.deterministic")));
 }
 
-bool agenda_consult(struct agenda *agenda, const struct cache *cache, const struct device_info *device,
-                    const char *compiler, const struct tune_options *options, ako_error *err)
+bool agenda_consult(struct agenda *agenda, const struct cache *cache,
+                    const struct device_info *device, const char *compiler,
+                    const struct tune_options *options, ako_error *err)
 {
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct call call;
@@ -228,7 +241,8 @@ bool agenda_consult(struct agenda *agenda, const struct cache *cache, const stru
 
 static void append_path(json_t *paths, const struct cache *cache, const char *path)
 {
-    g_autofree char *absolute = g_canonicalize_filename(path, NULL), *relative = cache_relative_path(cache, absolute);
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL),
+                    *relative = cache_relative_path(cache, absolute);
     json_array_append_new(paths, json_string(relative));
 }
 
@@ -237,12 +251,14 @@ void agenda_note_paths(const struct agenda_item *item, const struct cache *cache
     const struct spec *spec = item->tuned.spec;
     const struct variant *holder = item->tuned.holder;
     json_t *origin = json_object_get(result, "origin");
-    g_autofree char *source = spec->is_shipped ? g_strdup(spec->op) : cache_relative_path(cache, spec->path);
+    g_autofree char *source =
+        spec->is_shipped ? g_strdup(spec->op) : cache_relative_path(cache, spec->path);
     json_object_set_new(origin, "spec", json_string(source));
     json_auto_t *files = json_array();
     for (char **path = item->variant_paths; path && *path; path++)
         append_path(files, cache, *path);
-    if (holder && !find_by_hash(spec->variants, holder->hash) && g_str_equal(entry_text(result, "winner.source"), holder->hash))
+    if (holder && !find_by_hash(spec->variants, holder->hash) &&
+        g_str_equal(entry_text(result, "winner.source"), holder->hash))
         append_path(files, cache, holder->path);
     if (json_array_size(files))
         json_object_set(origin, "variant_files", files);
@@ -250,15 +266,19 @@ void agenda_note_paths(const struct agenda_item *item, const struct cache *cache
 
 const char *agenda_failure(const struct agenda_item *item, const json_t *entry)
 {
-    const json_t *candidates = entry_get(entry, "candidates"), *former = entry_get(item->stored, "winner");
+    const json_t *candidates = entry_get(entry, "candidates"),
+                 *former = entry_get(item->stored, "winner");
     int passed = 0, rejected = 0;
     for (size_t i = 0; i < json_array_size(candidates); i++) {
         const json_t *candidate = json_array_get(candidates, i);
-        if (entry_is_rejected(candidate) && json_equal(entry_get(candidate, "variant"), entry_get(former, "variant")) &&
+        if (entry_is_rejected(candidate) &&
+            json_equal(entry_get(candidate, "variant"), entry_get(former, "variant")) &&
             json_equal(entry_get(candidate, "params"), entry_get(former, "params")))
             return "the former winner is now rejected";
-        bool is_holder = item->tuned.holder && !find_by_hash(item->tuned.spec->variants, item->tuned.holder->hash) &&
-                         g_str_equal(entry_text(candidate, "variant"), item->tuned.holder->name) && !entry_is_rejected(candidate);
+        bool is_holder = item->tuned.holder &&
+                         !find_by_hash(item->tuned.spec->variants, item->tuned.holder->hash) &&
+                         g_str_equal(entry_text(candidate, "variant"), item->tuned.holder->name) &&
+                         !entry_is_rejected(candidate);
         if (is_holder || g_str_equal(entry_text(candidate, "variant"), "reference"))
             continue;
         rejected += entry_is_rejected(candidate);

@@ -32,10 +32,12 @@ typedef struct agenda agenda_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(agenda_t, agenda_free)
 
 /* Loads the op, and adds an item for each dtype and shape. */
-bool agenda_add(struct agenda *agenda, const struct agenda_request *request, bool emulated, ako_error *err);
+bool agenda_add(struct agenda *agenda, const struct agenda_request *request, bool emulated,
+                ako_error *err);
 /* Joins items that share a key, and looks each up. `compiler` is its version, or NULL not to compare it. */
-bool agenda_consult(struct agenda *agenda, const struct cache *cache, const struct device_info *device,
-                    const char *compiler, const struct tune_options *options, ako_error *err);
+bool agenda_consult(struct agenda *agenda, const struct cache *cache,
+                    const struct device_info *device, const char *compiler,
+                    const struct tune_options *options, ako_error *err);
 
 /* Notes in a result's origin where its spec and variant files are, as seen from the cache. */
 void agenda_note_paths(const struct agenda_item *item, const struct cache *cache, json_t *result);

@@ -25,60 +25,75 @@ bool candidate_is_ok(const struct candidate *candidate)
 
 double candidate_time_us(const struct candidate *candidate)
 {
-    return candidate_is_ok(candidate) ? json_number_value(json_object_get(candidate->record, "time_us")) : 0;
+    return candidate_is_ok(candidate)
+               ? json_number_value(json_object_get(candidate->record, "time_us"))
+               : 0;
 }
 
 /* What a crash or a hang is remembered by: the candidate at any shape, or its whole variant. */
-static char *identity(const struct contest *contest, const struct candidate *candidate, bool of_variant)
+static char *identity(const struct contest *contest, const struct candidate *candidate,
+                      bool of_variant)
 {
     g_autofree char *params = spec_shape_text(json_object_get(candidate->record, "params"));
     return g_strdup_printf("%s %d %s %s", contest->tuned->spec->meaning, contest->tuned->dtype,
                            candidate->variant->hash, of_variant ? "*" : params);
 }
 
-static void remember_casualty(struct contest *contest, const struct candidate *candidate, bool timed_out)
+static void remember_casualty(struct contest *contest, const struct candidate *candidate,
+                              bool timed_out)
 {
     json_t *casualties = contest->tuner->casualties, *record = json_deep_copy(candidate->record);
-    g_autofree char *own = identity(contest, candidate, false), *family = identity(contest, candidate, true);
+    g_autofree char *own = identity(contest, candidate, false),
+                    *family = identity(contest, candidate, true);
     json_object_set_new(record, "reason",
-                        json_sprintf("not tried again after this: %s", json_string_value(json_object_get(record, "reason"))));
+                        json_sprintf("not tried again after this: %s",
+                                     json_string_value(json_object_get(record, "reason"))));
     if (json_object_get(record, "failure"))
         json_object_set(json_object_get(record, "failure"), "case", contest->tuned->shape);
     json_object_del(record, "time_us");
     json_object_set_new(casualties, own, record);
-    json_object_set_new(casualties, family, json_integer(json_integer_value(json_object_get(casualties, family)) + timed_out));
+    json_object_set_new(
+        casualties, family,
+        json_integer(json_integer_value(json_object_get(casualties, family)) + timed_out));
 }
 
 /* Gives a known casualty its verdict, and gives up on a variant that keeps hanging. */
 static bool is_spared(const struct contest *contest, struct candidate *candidate)
 {
-    g_autofree char *own = identity(contest, candidate, false), *family = identity(contest, candidate, true);
+    g_autofree char *own = identity(contest, candidate, false),
+                    *family = identity(contest, candidate, true);
     json_auto_t *earlier = json_deep_copy(json_object_get(contest->tuner->casualties, own));
     if (earlier)
         json_object_update(candidate->record, earlier);
-    else if (json_integer_value(json_object_get(contest->tuner->casualties, family)) >= TIMEOUTS_A_VARIANT)
-        verdict_set(candidate->record, "skipped", "three candidates of its variant timed out", NULL);
+    else if (json_integer_value(json_object_get(contest->tuner->casualties, family)) >=
+             TIMEOUTS_A_VARIANT)
+        verdict_set(candidate->record, "skipped", "three candidates of its variant timed out",
+                    NULL);
     return !candidate_is_ok(candidate);
 }
 
 /* Takes `params`. */
-static struct candidate *enter(struct contest *contest, const struct variant *variant, json_t *params, struct pick pick)
+static struct candidate *enter(struct contest *contest, const struct variant *variant,
+                               json_t *params, struct pick pick)
 {
     struct candidate *candidate = g_new0(struct candidate, 1);
     bool is_reference = contest->candidates->len == 0;
     candidate->variant = variant;
     candidate->pick = pick;
-    candidate->record = json_pack("{ss so ss}", "variant", variant->name, "params", params, "verdict", "ok");
+    candidate->record =
+        json_pack("{ss so ss}", "variant", variant->name, "params", params, "verdict", "ok");
     if (!is_spared(contest, candidate))
-        candidate->build = compiler_submit(contest->tuner->compiler, variant, params, contest->signature,
-                                           is_reference ? NULL : &contest->call);
+        candidate->build =
+            compiler_submit(contest->tuner->compiler, variant, params, contest->signature,
+                            is_reference ? NULL : &contest->call);
     g_ptr_array_add(contest->candidates, candidate);
     return candidate;
 }
 
 static struct candidate *enter_pick(struct contest *contest, struct pick pick)
 {
-    return enter(contest, contest->space->families[pick.family].variant, space_params(contest->space, pick), pick);
+    return enter(contest, contest->space->families[pick.family].variant,
+                 space_params(contest->space, pick), pick);
 }
 
 bool contest_enter_next(struct contest *contest, int64_t deadline_us)
@@ -92,26 +107,31 @@ static void enter_favourites(struct contest *contest)
 {
     const struct tune_case *tuned = contest->tuned;
     struct pick pick = {.family = -1};
-    if (tuned->holder && !space_find(contest->space, tuned->holder->hash, tuned->holder_params, &pick))
+    if (tuned->holder &&
+        !space_find(contest->space, tuned->holder->hash, tuned->holder_params, &pick))
         contest->holder = enter(contest, tuned->holder, json_incref(tuned->holder_params), pick);
     else if (tuned->holder && search_take(contest->search, pick))
         contest->holder = enter_pick(contest, pick);
     const json_t *last = json_object_get(contest->tuner->last_winners, tuned->spec->meaning);
-    if (last && space_find(contest->space, json_string_value(json_object_get(last, "source")),
-                           json_object_get(last, "params"), &pick) && search_take(contest->search, pick))
+    if (last &&
+        space_find(contest->space, json_string_value(json_object_get(last, "source")),
+                   json_object_get(last, "params"), &pick) &&
+        search_take(contest->search, pick))
         enter_pick(contest, pick);
 }
 
 static const struct variant *own_reference(const struct contest *contest, enum reference_kind kind)
 {
     const struct tune_case *tuned = contest->tuned;
-    char *key = g_strdup_printf("%d %d %s %s", kind, tuned->dtype, tuned->spec->meaning, tuned->spec->path);
+    char *key =
+        g_strdup_printf("%d %d %s %s", kind, tuned->dtype, tuned->spec->meaning, tuned->spec->path);
     struct variant *variant = g_hash_table_lookup(contest->tuner->own_variants, key);
     if (variant) {
         g_free(key);
         return variant;
     }
-    variant = reference_variant(tuned->spec, tuned->dtype, kind, tuner_device(contest->tuner)->emulated);
+    variant =
+        reference_variant(tuned->spec, tuned->dtype, kind, tuner_device(contest->tuner)->emulated);
     g_hash_table_insert(contest->tuner->own_variants, key, variant);
     return variant;
 }
@@ -122,13 +142,16 @@ static void submit_own_builds(struct contest *contest)
     if (!g_hash_table_contains(tuner->own_variants, "harness"))
         g_hash_table_insert(tuner->own_variants, g_strdup("harness"), harness_variant());
     json_auto_t *none = json_object(), *slices = reference_params(REFERENCE_ORACLE);
-    contest->harness = compiler_submit(tuner->compiler, g_hash_table_lookup(tuner->own_variants, "harness"), none, NULL, NULL);
-    contest->oracle = compiler_submit(tuner->compiler, own_reference(contest, REFERENCE_ORACLE), slices, contest->signature, NULL);
+    contest->harness = compiler_submit(
+        tuner->compiler, g_hash_table_lookup(tuner->own_variants, "harness"), none, NULL, NULL);
+    contest->oracle = compiler_submit(tuner->compiler, own_reference(contest, REFERENCE_ORACLE),
+                                      slices, contest->signature, NULL);
     contest->reference = enter(contest, own_reference(contest, REFERENCE_PLAIN),
                                reference_params(REFERENCE_PLAIN), (struct pick){.family = -1});
 }
 
-bool contest_start(struct contest *contest, struct tuner *tuner, const struct tune_case *tuned, ako_error *err)
+bool contest_start(struct contest *contest, struct tuner *tuner, const struct tune_case *tuned,
+                   ako_error *err)
 {
     *contest = (struct contest){.tuner = tuner,
                                 .tuned = tuned,
@@ -137,8 +160,11 @@ bool contest_start(struct contest *contest, struct tuner *tuner, const struct tu
                                 .err = err};
     if (!tune_call(tuner_device(tuner), tuned, &contest->call, err))
         return false;
-    contest->space = space_new(tuned->spec, contest->signature, &contest->call, tuner->options->only, err);
-    contest->search = contest->space ? search_new(contest->space, tuned->budget_s > 0, tuner->options->seed, err) : NULL;
+    contest->space =
+        space_new(tuned->spec, contest->signature, &contest->call, tuner->options->only, err);
+    contest->search =
+        contest->space ? search_new(contest->space, tuned->budget_s > 0, tuner->options->seed, err)
+                       : NULL;
     if (!contest->search)
         return false;
     link_warm_up(tuner->link);
@@ -184,7 +210,8 @@ static double patience_s(const struct contest *contest)
     const char *setting = g_getenv("AKO_RUN_TIMEOUT");
     double set_s = setting ? g_ascii_strtod(setting, NULL) : 0;
     bool emulated = tuner_device(contest->tuner)->emulated;
-    return set_s > 0 ? set_s : PATIENCE_S + (emulated ? tensor_bytes(contest) * EMULATED_S_PER_BYTE : 0);
+    return set_s > 0 ? set_s
+                     : PATIENCE_S + (emulated ? tensor_bytes(contest) * EMULATED_S_PER_BYTE : 0);
 }
 
 bool contest_take_device(struct contest *contest)
@@ -193,18 +220,24 @@ bool contest_take_device(struct contest *contest)
     ako_error *err = contest->err;
     double needed = COPIES_OF_TENSORS * tensor_bytes(contest);
     if (needed > (double)device->memory_bytes)
-        return fail(err, AKO_NO_MEMORY, "too large: testing it takes about %.1f GB of memory, and %s has %.1f GB",
+        return fail(err, AKO_NO_MEMORY,
+                    "too large: testing it takes about %.1f GB of memory, and %s has %.1f GB",
                     needed / 1e9, device->name, (double)device->memory_bytes / 1e9);
     json_auto_t *harness = own_plan(contest->harness, "ako's test harness", AKO_UNAVAILABLE, err);
-    json_auto_t *reference = harness ? own_plan(contest->reference->build, "the reference", AKO_BAD_INPUT, err) : NULL;
-    json_auto_t *oracle = reference ? own_plan(contest->oracle, "the reference, with numbers that carry their error,", AKO_BAD_INPUT, err) : NULL;
+    json_auto_t *reference =
+        harness ? own_plan(contest->reference->build, "the reference", AKO_BAD_INPUT, err) : NULL;
+    json_auto_t *oracle =
+        reference ? own_plan(contest->oracle, "the reference, with numbers that carry their error,",
+                             AKO_BAD_INPUT, err)
+                  : NULL;
     if (!oracle)
         return false;
     struct reductions reductions = reference_reductions(contest->tuned->spec);
-    json_t *request = json_pack("{ss sO sO sO sO sO sI sb sI}", "do", "open", "signature", contest->signature->json,
-                                "shape", contest->tuned->shape, "harness", harness, "oracle", oracle, "reference", reference,
-                                "reduced_axes", (json_int_t)reductions.axes, "has_max", reductions.has_max,
-                                "seed", (json_int_t)contest->tuner->options->seed);
+    json_t *request = json_pack("{ss sO sO sO sO sO sI sb sI}", "do", "open", "signature",
+                                contest->signature->json, "shape", contest->tuned->shape, "harness",
+                                harness, "oracle", oracle, "reference", reference, "reduced_axes",
+                                (json_int_t)reductions.axes, "has_max", reductions.has_max, "seed",
+                                (json_int_t)contest->tuner->options->seed);
     return link_begin_case(contest->tuner->link, request, patience_s(contest), err);
 }
 
@@ -220,14 +253,16 @@ static void check_plan(struct contest *contest, struct candidate *candidate)
     if (!plan_admits(plan, &contest->call, &why))
         verdict_set(candidate->record, "skipped", why.message, NULL);
     else if (contest->tuned->whole && !layouts_admit_whole_range(plan, &contest->call))
-        verdict_set(candidate->record, "skipped", "it rules out some sizes of the range that was asked for", NULL);
+        verdict_set(candidate->record, "skipped",
+                    "it rules out some sizes of the range that was asked for", NULL);
     plan_free(plan);
 }
 
 bool contest_build(struct contest *contest, struct candidate *candidate)
 {
-    static const char *const verdicts[] = {
-        [BUILD_ERROR] = "compile_error", [BUILD_TIMEOUT] = "timeout", [BUILD_UNSUPPORTED] = "skipped"};
+    static const char *const verdicts[] = {[BUILD_ERROR] = "compile_error",
+                                           [BUILD_TIMEOUT] = "timeout",
+                                           [BUILD_UNSUPPORTED] = "skipped"};
     enum build_outcome outcome = BUILD_ERROR;
     if (!candidate->build || is_spared(contest, candidate))
         return true;
@@ -245,15 +280,19 @@ bool contest_build(struct contest *contest, struct candidate *candidate)
 }
 
 /* Turns a failed request into a candidate's verdict, unless the case itself is at fault. */
-static bool blame(struct contest *contest, struct candidate *const *candidates, const struct mishap *mishap)
+static bool blame(struct contest *contest, struct candidate *const *candidates,
+                  const struct mishap *mishap)
 {
     ako_error *err = contest->err;
     struct candidate *candidate = candidates[MAX(mishap->running, 0)];
     if (err->status == AKO_FAULT && (mishap->running < 0 || candidate == contest->reference))
-        return fail(err, AKO_BAD_INPUT, "%s: the reference failed to run (%s). Does it index outside a tensor, "
-                    "or does an index input need a narrower 'values'?", contest->tuned->spec->path, err->message);
+        return fail(err, AKO_BAD_INPUT,
+                    "%s: the reference failed to run (%s). Does it index outside a tensor, "
+                    "or does an index input need a narrower 'values'?",
+                    contest->tuned->spec->path, err->message);
     if (err->status == AKO_FAULT) {
-        verdict_set(candidate->record, mishap->timed_out ? "timeout" : "crashed", err->message, mishap->situation);
+        verdict_set(candidate->record, mishap->timed_out ? "timeout" : "crashed", err->message,
+                    mishap->situation);
         remember_casualty(contest, candidate, mishap->timed_out);
         return true;
     }
@@ -267,27 +306,33 @@ static bool blame(struct contest *contest, struct candidate *const *candidates, 
 static void note_checked(struct contest *contest, struct candidate *candidate, struct stages stages)
 {
     if (stages.full || stages.screen)
-        json_object_set_new(candidate->record, "checked", json_string(stages.full ? "full" : "screen"));
-    if (contest->tuner->options->deterministic && json_is_false(json_object_get(candidate->record, "deterministic")))
-        verdict_set(candidate->record, "skipped", "its results differ from run to run, and --deterministic is set", NULL);
+        json_object_set_new(candidate->record, "checked",
+                            json_string(stages.full ? "full" : "screen"));
+    if (contest->tuner->options->deterministic &&
+        json_is_false(json_object_get(candidate->record, "deterministic")))
+        verdict_set(candidate->record, "skipped",
+                    "its results differ from run to run, and --deterministic is set", NULL);
 }
 
-bool contest_run(struct contest *contest, struct candidate *const *candidates, int count, struct stages stages)
+bool contest_run(struct contest *contest, struct candidate *const *candidates, int count,
+                 struct stages stages)
 {
     json_t *plans = json_array(), *records = json_array();
     for (int i = 0; i < count; i++) {
         json_array_append(plans, candidates[i]->plan);
         json_array_append(records, candidates[i]->record);
     }
-    json_t *request = json_pack("{ss so so sb si sf sb sb}", "do", "run", "plans", plans, "records", records,
-                                "screen", stages.screen, "rounds", stages.rounds, "rival_us", stages.rival_us,
-                                "chained", contest->tuner->options->chained, "full", stages.full);
+    json_t *request =
+        json_pack("{ss so so sb si sf sb sb}", "do", "run", "plans", plans, "records", records,
+                  "screen", stages.screen, "rounds", stages.rounds, "rival_us", stages.rival_us,
+                  "chained", contest->tuner->options->chained, "full", stages.full);
     struct mishap mishap;
     json_auto_t *answer = link_ask(contest->tuner->link, request, &mishap, contest->err);
     if (!answer)
         return blame(contest, candidates, &mishap);
     for (int i = 0; i < count; i++)
-        json_object_update(candidates[i]->record, json_array_get(json_object_get(answer, "records"), i));
+        json_object_update(candidates[i]->record,
+                           json_array_get(json_object_get(answer, "records"), i));
     note_checked(contest, candidates[0], stages);
     return true;
 }

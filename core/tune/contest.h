@@ -38,7 +38,8 @@ struct contest {
 };
 
 /* Queues the builds that every case needs. Whether or not it succeeds, contest_clear undoes it. */
-bool contest_start(struct contest *contest, struct tuner *tuner, const struct tune_case *tuned, ako_error *err);
+bool contest_start(struct contest *contest, struct tuner *tuner, const struct tune_case *tuned,
+                   ako_error *err);
 void contest_clear(struct contest *contest);
 typedef struct contest contest_t;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(contest_t, contest_clear)
@@ -56,7 +57,8 @@ struct stages {
     double rival_us;
 };
 /* Runs built candidates and updates their records. If one crashes, the others are left as they were. */
-bool contest_run(struct contest *contest, struct candidate *const *candidates, int count, struct stages stages);
+bool contest_run(struct contest *contest, struct candidate *const *candidates, int count,
+                 struct stages stages);
 
 bool candidate_is_ok(const struct candidate *candidate);
 /* 0 unless it is ok and was timed. */

@@ -41,7 +41,8 @@ static json_t *await_answer(struct link *link, bool *timed_out, ako_error *err)
         enum child_outcome outcome = child_receive(link->child, limit_s, &message, err);
         *timed_out = outcome == CHILD_TIMED_OUT;
         if (*timed_out)
-            error_set(err, AKO_FAULT, "did not finish in %.3g s (AKO_RUN_TIMEOUT sets the limit)", limit_s);
+            error_set(err, AKO_FAULT, "did not finish in %.3g s (AKO_RUN_TIMEOUT sets the limit)",
+                      limit_s);
         if (outcome != CHILD_ANSWERED) {
             err->status = AKO_FAULT;
             return NULL;
@@ -78,7 +79,8 @@ static json_t *await_readiness(struct link *link, ako_error *err)
 static bool start_worker(struct link *link, ako_error *err)
 {
     g_autofree char *program = paths_program();
-    link->child = child_start((const char *[]){program, "internal-device", link->device_name, NULL}, err);
+    link->child =
+        child_start((const char *[]){program, "internal-device", link->device_name, NULL}, err);
     json_auto_t *greeting = link->child ? await_readiness(link, err) : NULL;
     return greeting && device_info_from_json(json_object_get(greeting, "info"), &link->info, err);
 }

@@ -19,8 +19,9 @@ static void round_figure(json_t *record, const char *key, int digits)
 /* A copy with its keys in the order in which people read them, and no more digits than were measured. */
 static json_t *tidy(const json_t *record)
 {
-    static const char *const keys[] = {"variant", "params", "verdict", "time_us", "noise", "samples", "finalist", "checked",
-                                       "error_ulps", "error_share", "deterministic", "allclose", "reason", "failure"};
+    static const char *const keys[] = {
+        "variant", "params",     "verdict",     "time_us",       "noise",    "samples", "finalist",
+        "checked", "error_ulps", "error_share", "deterministic", "allclose", "reason",  "failure"};
     json_t *copy = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         if (json_object_get(record, keys[i]))
@@ -36,7 +37,8 @@ static json_t *tidy(const json_t *record)
 
 static int compare_candidates(const void *a, const void *b)
 {
-    const struct candidate *left = *(struct candidate *const *)a, *right = *(struct candidate *const *)b;
+    const struct candidate *left = *(struct candidate *const *)a,
+                           *right = *(struct candidate *const *)b;
     double left_us = candidate_time_us(left), right_us = candidate_time_us(right);
     left_us = left_us > 0 ? left_us : INFINITY;
     right_us = right_us > 0 ? right_us : INFINITY;
@@ -92,9 +94,10 @@ static json_t *describe_origin(const struct contest *contest)
     const struct device_info *device = tuner_device(contest->tuner);
     char variants[17];
     cache_variants_hash(contest->tuned->spec, variants);
-    json_t *origin = json_pack("{ss si ss ss ss sI sb}", "ako", AKO_VERSION, "contract", CONTRACT_VERSION, "driver", device->driver,
-                               "compiler", tuner_compiler_version(contest->tuner), "variants", variants,
-                               "seed", (json_int_t)contest->tuner->options->seed, "emulated", device->emulated);
+    json_t *origin = json_pack(
+        "{ss si ss ss ss sI sb}", "ako", AKO_VERSION, "contract", CONTRACT_VERSION, "driver",
+        device->driver, "compiler", tuner_compiler_version(contest->tuner), "variants", variants,
+        "seed", (json_int_t)contest->tuner->options->seed, "emulated", device->emulated);
     if (!search_is_exhausted(contest->search) || contest->was_cut_short) {
         json_object_set_new(origin, "tried", json_integer(contest->candidates->len - 1));
         json_object_set_new(origin, "space", json_integer(space_size(contest->space)));
@@ -104,17 +107,23 @@ static json_t *describe_origin(const struct contest *contest)
 
 json_t *contest_result(const struct contest *contest, const struct candidate *winner)
 {
-    json_t *key = tune_key(tuner_device(contest->tuner), contest->tuned, &contest->call, contest->tuner->options->chained);
-    json_t *result = json_pack("{so so}", "key", key, "shape", call_to_json(contest->signature, &contest->call));
+    json_t *key = tune_key(tuner_device(contest->tuner), contest->tuned, &contest->call,
+                           contest->tuner->options->chained);
+    json_t *result =
+        json_pack("{so so}", "key", key, "shape", call_to_json(contest->signature, &contest->call));
     if (winner) {
         const json_t *record = winner->record;
         bool is_reference = winner == contest->reference;
         json_object_set(result, "serves", json_object_get(record, "serves"));
-        json_object_set_new(result, "winner",
-                            json_pack("{ss sO ss sO sO}", "variant", winner->variant->name, "params", json_object_get(record, "params"),
-                                      "source", is_reference ? contest->tuned->spec->meaning : winner->variant->hash,
-                                      "deterministic", json_object_get(record, "deterministic"), "plan", winner->plan));
-        json_object_set_new(result, "bytes", json_integer(timer_traffic_bytes(contest->signature, &contest->call)));
+        json_object_set_new(
+            result, "winner",
+            json_pack("{ss sO ss sO sO}", "variant", winner->variant->name, "params",
+                      json_object_get(record, "params"), "source",
+                      is_reference ? contest->tuned->spec->meaning : winner->variant->hash,
+                      "deterministic", json_object_get(record, "deterministic"), "plan",
+                      winner->plan));
+        json_object_set_new(result, "bytes",
+                            json_integer(timer_traffic_bytes(contest->signature, &contest->call)));
         json_object_set_new(result, "copy_gbps", json_real(contest->tuner->copy_gbps));
         round_figure(result, "copy_gbps", 4);
     }

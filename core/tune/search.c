@@ -55,13 +55,16 @@ static bool check_small_enough(const struct space *space, ako_error *err)
 {
     int64_t size = space_size(space), admitted = 0;
     for (int i = 0; size <= MAX_WHOLE_SPACE && i < space->count; i++)
-        for (int64_t index = 0; index < space->families[i].size && admitted <= MAX_WHOLE_ADMITTED; index++)
+        for (int64_t index = 0; index < space->families[i].size && admitted <= MAX_WHOLE_ADMITTED;
+             index++)
             admitted += space_admits(space, (struct pick){i, index}, NULL);
     if (size <= MAX_WHOLE_SPACE && admitted <= MAX_WHOLE_ADMITTED)
         return true;
     return fail(err, AKO_BAD_INPUT,
-                "the variants have %" PRId64 " combinations of params, too many to try whole (the limit is %d, "
-                "of which `where` admits %d). Search them with `ako tune --budget SECONDS`, or check some with --only",
+                "the variants have %" PRId64
+                " combinations of params, too many to try whole (the limit is %d, "
+                "of which `where` admits %d). Search them with `ako tune --budget SECONDS`, or "
+                "check some with --only",
                 size, MAX_WHOLE_SPACE, MAX_WHOLE_ADMITTED);
 }
 
@@ -128,7 +131,8 @@ static bool walk_on(struct search *search, int64_t deadline_us, struct pick *pic
 static struct pick choose_parent(struct search *search)
 {
     double share = g_rand_double(search->random);
-    return g_array_index(search->elite, struct result, (guint)(share * share * search->elite->len)).pick;
+    return g_array_index(search->elite, struct result, (guint)(share * share * search->elite->len))
+        .pick;
 }
 
 /* Mostly to the next value, since lists of sizes are in order. */
@@ -174,7 +178,8 @@ bool search_next(struct search *search, int64_t deadline_us, struct pick *pick)
 void search_report(struct search *search, struct pick pick, double time_us)
 {
     guint place = 0;
-    while (place < search->elite->len && g_array_index(search->elite, struct result, place).time_us <= time_us)
+    while (place < search->elite->len &&
+           g_array_index(search->elite, struct result, place).time_us <= time_us)
         place++;
     struct result result = {pick, time_us};
     g_array_insert_val(search->elite, place, result);

@@ -2,22 +2,25 @@
 
 static char *value_text(const json_t *value)
 {
-    return json_is_string(value) ? g_strdup(json_string_value(value))
-                                 : g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    return json_is_string(value)
+               ? g_strdup(json_string_value(value))
+               : g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
 }
 
 static bool narrow_param(struct family *family, char *setting, ako_error *err)
 {
     g_auto(GStrv) parts = g_strsplit(setting, "=", 2);
-    const json_t *choices = parts[0] && parts[1] ? json_object_get(family->params, g_strstrip(parts[0])) : NULL;
+    const json_t *choices =
+        parts[0] && parts[1] ? json_object_get(family->params, g_strstrip(parts[0])) : NULL;
     for (size_t i = 0; i < json_array_size(choices); i++) {
         g_autofree char *text = value_text(json_array_get(choices, i));
         if (g_str_equal(text, g_strstrip(parts[1])))
-            return json_object_set_new(family->params, parts[0], json_pack("[O]", json_array_get(choices, i))) == 0;
+            return json_object_set_new(family->params, parts[0],
+                                       json_pack("[O]", json_array_get(choices, i))) == 0;
     }
     char *all = json_dumps(family->variant->params, 0);
-    error_set(err, AKO_BAD_INPUT, "--only: '%s' is not among the params of %s, which are %s", setting,
-              family->variant->name, all);
+    error_set(err, AKO_BAD_INPUT, "--only: '%s' is not among the params of %s, which are %s",
+              setting, family->variant->name, all);
     free(all);
     return false;
 }
@@ -32,7 +35,8 @@ static bool add_family(struct space *space, const struct signature *signature,
     for (char **setting = each; *setting; setting++)
         if (!narrow_param(family, *setting, err))
             return false;
-    for (void *at = json_object_iter(family->params); at; at = json_object_iter_next(family->params, at)) {
+    for (void *at = json_object_iter(family->params); at;
+         at = json_object_iter_next(family->params, at)) {
         family->choices[family->param_count++] = json_object_iter_value(at);
         family->size *= (int64_t)json_array_size(json_object_iter_value(at));
     }
@@ -41,8 +45,8 @@ static bool add_family(struct space *space, const struct signature *signature,
     return family->where != NULL;
 }
 
-static bool add_named(struct space *space, const struct spec *spec, const struct signature *signature,
-                      const char *choice, ako_error *err)
+static bool add_named(struct space *space, const struct spec *spec,
+                      const struct signature *signature, const char *choice, ako_error *err)
 {
     g_auto(GStrv) parts = g_strsplit(choice, ":", 2);
     g_autoptr(GString) names = g_string_new("reference");
@@ -53,7 +57,8 @@ static bool add_named(struct space *space, const struct spec *spec, const struct
         g_string_append_printf(names, ", %s", variant->name);
     }
     return g_strcmp0(parts[0], "reference") == 0 ||
-           fail(err, AKO_BAD_INPUT, "--only: no variant is named '%s'; there are %s", choice, names->str);
+           fail(err, AKO_BAD_INPUT, "--only: no variant is named '%s'; there are %s", choice,
+                names->str);
 }
 
 struct space *space_new(const struct spec *spec, const struct signature *signature,
@@ -137,9 +142,11 @@ static bool find_digits(const struct family *family, const json_t *params, int *
     const char *name = NULL;
     json_t *choices = NULL;
     int i = 0;
-    json_object_foreach(family->params, name, choices) {
+    json_object_foreach(family->params, name, choices)
+    {
         size_t place = 0;
-        while (place < json_array_size(choices) && !json_equal(json_array_get(choices, place), json_object_get(params, name)))
+        while (place < json_array_size(choices) &&
+               !json_equal(json_array_get(choices, place), json_object_get(params, name)))
             place++;
         if (place == json_array_size(choices))
             return false;
@@ -148,12 +155,14 @@ static bool find_digits(const struct family *family, const json_t *params, int *
     return true;
 }
 
-bool space_find(const struct space *space, const char *variant_hash, const json_t *params, struct pick *pick)
+bool space_find(const struct space *space, const char *variant_hash, const json_t *params,
+                struct pick *pick)
 {
     int digits[MAX_PARAMS] = {0};
     for (int i = 0; i < space->count; i++) {
         const struct family *family = &space->families[i];
-        if (g_str_equal(family->variant->hash, variant_hash) && find_digits(family, params, digits)) {
+        if (g_str_equal(family->variant->hash, variant_hash) &&
+            find_digits(family, params, digits)) {
             *pick = (struct pick){i, space_index(family, digits)};
             return true;
         }

@@ -1,5 +1,6 @@
 /* All candidates of some variants at one call, addressed by number and never listed. */
 #pragma once
+#include "plan/plan.h"
 #include "spec/spec.h"
 
 /* One variant's share of a space. */
@@ -36,7 +37,8 @@ int64_t space_size(const struct space *space);
 bool space_admits(const struct space *space, struct pick pick, ako_error *err);
 /* {"THREADS": 256}, which the caller owns. */
 json_t *space_params(const struct space *space, struct pick pick);
-bool space_find(const struct space *space, const char *variant_hash, const json_t *params, struct pick *pick);
+bool space_find(const struct space *space, const char *variant_hash, const json_t *params,
+                struct pick *pick);
 
 void space_digits(const struct family *family, int64_t index, int *digits);
 int64_t space_index(const struct family *family, const int *digits);

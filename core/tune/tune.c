@@ -28,15 +28,18 @@ static bool watch(struct contest *contest, char **disturbance)
     if (tuner_device(contest->tuner)->emulated)
         return true;
     struct mishap mishap;
-    json_auto_t *answer = link_ask(contest->tuner->link, json_pack("{ss}", "do", "watch"), &mishap, contest->err);
+    json_auto_t *answer =
+        link_ask(contest->tuner->link, json_pack("{ss}", "do", "watch"), &mishap, contest->err);
     *disturbance = g_strdup(json_string_value(json_object_get(answer, "disturbance")));
     return answer != NULL;
 }
 
 static bool fail_disturbed(struct contest *contest, const char *disturbance)
 {
-    return fail(contest->err, AKO_UNAVAILABLE, "%s, so times would be wrong and no decision was stored. "
-                "Tune again when it is free, or pick another card with --device cuda:N", disturbance);
+    return fail(contest->err, AKO_UNAVAILABLE,
+                "%s, so times would be wrong and no decision was stored. "
+                "Tune again when it is free, or pick another card with --device cuda:N",
+                disturbance);
 }
 
 /* After a disturbance, one quiet moment is not enough. */
@@ -62,7 +65,8 @@ static bool measure_copy_rate(struct contest *contest)
     if (contest->tuner->copy_gbps > 0)
         return true;
     struct mishap mishap;
-    json_auto_t *answer = link_ask(contest->tuner->link, json_pack("{ss}", "do", "copy"), &mishap, contest->err);
+    json_auto_t *answer =
+        link_ask(contest->tuner->link, json_pack("{ss}", "do", "copy"), &mishap, contest->err);
     contest->tuner->copy_gbps = json_number_value(json_object_get(answer, "gbps"));
     return answer != NULL;
 }
@@ -72,7 +76,8 @@ static struct candidate *fastest(const struct contest *contest)
     struct candidate *best = NULL;
     for (guint i = 0; i < contest->candidates->len; i++) {
         struct candidate *candidate = contest->candidates->pdata[i];
-        if (candidate_time_us(candidate) > 0 && (!best || candidate_time_us(candidate) < candidate_time_us(best)))
+        if (candidate_time_us(candidate) > 0 &&
+            (!best || candidate_time_us(candidate) < candidate_time_us(best)))
             best = candidate;
     }
     return best;
@@ -102,7 +107,9 @@ static bool run_heats(struct contest *contest, int64_t start_us)
 {
     double budget_us = contest->tuned->budget_s * 1e6 * SEARCH_SHARE, best_us = 0;
     int64_t deadline_us = budget_us > 0 ? start_us + (int64_t)budget_us : INT64_MAX;
-    guint ahead = budget_us > 0 ? (guint)compiler_process_count(contest->tuner->compiler) * 3 / 2 + 1 : G_MAXUINT;
+    guint ahead = budget_us > 0
+                      ? (guint)compiler_process_count(contest->tuner->compiler) * 3 / 2 + 1
+                      : G_MAXUINT;
     GPtrArray *candidates = contest->candidates;
     /* However short the budget, the reference, the holder and one more get their turn. */
     guint least = contest->holder ? 3 : 2;
@@ -111,21 +118,24 @@ static bool run_heats(struct contest *contest, int64_t start_us)
             continue;
         if (done == candidates->len)
             return true;
-        if (done >= least && g_get_monotonic_time() > deadline_us && !((struct candidate *)candidates->pdata[done])->plan) {
+        if (done >= least && g_get_monotonic_time() > deadline_us &&
+            !((struct candidate *)candidates->pdata[done])->plan) {
             g_ptr_array_set_size(candidates, (int)done);
             contest->was_cut_short = true;
             return true;
         }
         if (!run_heat(contest, candidates->pdata[done], &best_us))
             return false;
-        report_progress(contest, done + 1, budget_us > 0 ? (double)(g_get_monotonic_time() - start_us) / budget_us
-                                                         : (done + 1.0) / candidates->len);
+        report_progress(contest, done + 1,
+                        budget_us > 0 ? (double)(g_get_monotonic_time() - start_us) / budget_us
+                                      : (done + 1.0) / candidates->len);
     }
 }
 
 static int compare_times(const void *a, const void *b)
 {
-    double left = candidate_time_us(*(struct candidate *const *)a), right = candidate_time_us(*(struct candidate *const *)b);
+    double left = candidate_time_us(*(struct candidate *const *)a),
+           right = candidate_time_us(*(struct candidate *const *)b);
     return (left > right) - (left < right);
 }
 
@@ -140,7 +150,8 @@ static GPtrArray *list_finalists(const struct contest *contest)
     }
     g_ptr_array_sort(finalists, compare_times);
     g_ptr_array_set_size(finalists, (int)MIN(finalists->len, MAX_FINALISTS));
-    if (contest->holder && candidate_time_us(contest->holder) > 0 && !g_ptr_array_find(finalists, contest->holder, NULL))
+    if (contest->holder && candidate_time_us(contest->holder) > 0 &&
+        !g_ptr_array_find(finalists, contest->holder, NULL))
         g_ptr_array_add(finalists, contest->holder);
     return finalists;
 }
@@ -156,7 +167,8 @@ static bool run_final(struct contest *contest)
     while (fastest(contest) && !is_finalist(fastest(contest))) {
         g_autoptr(GPtrArray) finalists = list_finalists(contest);
         struct candidate **each = (struct candidate **)finalists->pdata;
-        if (!contest_run(contest, each, (int)finalists->len, (struct stages){.rounds = FINAL_ROUNDS}))
+        if (!contest_run(contest, each, (int)finalists->len,
+                         (struct stages){.rounds = FINAL_ROUNDS}))
             return false;
         bool all_finished = true;
         for (guint i = 0; i < finalists->len; i++)
@@ -172,8 +184,8 @@ static bool time_all(struct contest *contest, int64_t start_us)
 {
     for (int takes = 0;; takes++) {
         g_autofree char *disturbance = NULL;
-        if (!wait_for_quiet(contest) || !measure_copy_rate(contest) || !run_heats(contest, start_us) ||
-            !run_final(contest) || !watch(contest, &disturbance))
+        if (!wait_for_quiet(contest) || !measure_copy_rate(contest) ||
+            !run_heats(contest, start_us) || !run_final(contest) || !watch(contest, &disturbance))
             return false;
         if (!disturbance)
             return true;
@@ -185,7 +197,8 @@ static bool time_all(struct contest *contest, int64_t start_us)
 
 static struct summary summary_of(const struct candidate *candidate)
 {
-    return (struct summary){candidate_time_us(candidate), json_number_value(json_object_get(candidate->record, "noise"))};
+    return (struct summary){candidate_time_us(candidate),
+                            json_number_value(json_object_get(candidate->record, "noise"))};
 }
 
 static struct candidate *leader(const struct contest *contest)
@@ -208,9 +221,11 @@ static struct candidate *choose(struct contest *contest)
             return NULL;
     }
     const json_t *record = contest->reference->record;
-    bool was_skipped = g_str_equal(json_string_value(json_object_get(record, "verdict")), "skipped");
+    bool was_skipped =
+        g_str_equal(json_string_value(json_object_get(record, "verdict")), "skipped");
     error_set(contest->err, was_skipped ? AKO_NO_MEMORY : AKO_CHECK_FAILED,
-              "no candidate passed, not even the reference: %s", json_string_value(json_object_get(record, "reason")));
+              "no candidate passed, not even the reference: %s",
+              json_string_value(json_object_get(record, "reason")));
     return NULL;
 }
 
@@ -223,11 +238,13 @@ json_t *tune_case(struct tuner *tuner, const struct tune_case *tuned, ako_error 
     /* The compilers have work while the oracle is built. */
     for (int i = 0; i < 2 * compiler_process_count(tuner->compiler); i++)
         contest_enter_next(&contest, start_us);
-    const struct candidate *winner = contest_take_device(&contest) && time_all(&contest, start_us) ? choose(&contest) : NULL;
+    const struct candidate *winner =
+        contest_take_device(&contest) && time_all(&contest, start_us) ? choose(&contest) : NULL;
     if (!winner)
         return NULL;
     json_object_set_new(tuner->last_winners, tuned->spec->meaning,
-                        json_pack("{ss sO}", "source", winner->variant->hash, "params", json_object_get(winner->record, "params")));
+                        json_pack("{ss sO}", "source", winner->variant->hash, "params",
+                                  json_object_get(winner->record, "params")));
     return contest_result(&contest, winner);
 }
 
@@ -244,7 +261,8 @@ json_t *check_case(struct tuner *tuner, const struct tune_case *tuned, ako_error
         struct candidate *candidate = contest.candidates->pdata[i];
         /* Beside variants, a screen shows that the reference can judge them. */
         bool in_full = candidate != contest.reference || contest.space->count == 0;
-        struct stages stages = {.screen = true, .rounds = in_full ? HEAT_ROUNDS : 0, .full = in_full};
+        struct stages stages = {
+            .screen = true, .rounds = in_full ? HEAT_ROUNDS : 0, .full = in_full};
         if (!contest_build(&contest, candidate) ||
             (candidate_is_ok(candidate) && !contest_run(&contest, &candidate, 1, stages)))
             return NULL;

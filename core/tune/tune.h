@@ -39,9 +39,11 @@ const struct device_info *tuner_device(const struct tuner *tuner);
 const char *tuner_compiler_version(const struct tuner *tuner);
 
 /* The case's call on this device. */
-bool tune_call(const struct device_info *device, const struct tune_case *tuned, struct call *call, ako_error *err);
+bool tune_call(const struct device_info *device, const struct tune_case *tuned, struct call *call,
+               ako_error *err);
 /* Its key in a cache, which the caller owns. */
-json_t *tune_key(const struct device_info *device, const struct tune_case *tuned, const struct call *call, bool chained);
+json_t *tune_key(const struct device_info *device, const struct tune_case *tuned,
+                 const struct call *call, bool chained);
 
 /* Starts compiling a case that will be tuned or checked later. Its spec must outlive the tuner. */
 bool tuner_prepare(struct tuner *tuner, const struct tune_case *tuned, ako_error *err);

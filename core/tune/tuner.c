@@ -4,7 +4,8 @@ struct tuner *tuner_open(const struct tune_options *options, ako_error *err)
 {
     g_autoptr(tuner_t) tuner = g_new0(struct tuner, 1);
     tuner->options = options;
-    tuner->own_variants = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)variant_free);
+    tuner->own_variants =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)variant_free);
     tuner->casualties = json_object();
     tuner->last_winners = json_object();
     tuner->link = link_open(options->device, err);
@@ -34,7 +35,8 @@ const char *tuner_compiler_version(const struct tuner *tuner)
     return compiler_version(tuner->compiler);
 }
 
-bool tune_call(const struct device_info *device, const struct tune_case *tuned, struct call *call, ako_error *err)
+bool tune_call(const struct device_info *device, const struct tune_case *tuned, struct call *call,
+               ako_error *err)
 {
     if (!call_from_json(tuned->spec->signatures[tuned->dtype], tuned->shape, call, err))
         return false;
@@ -43,13 +45,14 @@ bool tune_call(const struct device_info *device, const struct tune_case *tuned, 
     return true;
 }
 
-json_t *tune_key(const struct device_info *device, const struct tune_case *tuned, const struct call *call, bool chained)
+json_t *tune_key(const struct device_info *device, const struct tune_case *tuned,
+                 const struct call *call, bool chained)
 {
     json_auto_t *class = call_class(tuned->spec->signatures[tuned->dtype], call);
-    return json_pack("{ss ss ss ss sO sO ss}", "device", device->name, "op", tuned->spec->op, "meaning",
-                     tuned->spec->meaning, "dtype", dtype_info(tuned->dtype)->name, "shape",
-                     json_object_get(class, "shape"), "layout", json_object_get(class, "layout"),
-                     "timing", chained ? "chained" : "lone");
+    return json_pack("{ss ss ss ss sO sO ss}", "device", device->name, "op", tuned->spec->op,
+                     "meaning", tuned->spec->meaning, "dtype", dtype_info(tuned->dtype)->name,
+                     "shape", json_object_get(class, "shape"), "layout",
+                     json_object_get(class, "layout"), "timing", chained ? "chained" : "lone");
 }
 
 /* A guided search cannot know its candidates beforehand. */

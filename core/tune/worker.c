@@ -23,9 +23,10 @@ static void announce(const struct rig *rig, const struct plan *plan, json_t *sit
     const struct worker *worker = (const struct worker *)rig;
     guint index = 0;
     bool was_asked = plan && g_ptr_array_find(worker->asked, plan, &index);
-    json_auto_t *note = plan ? json_pack("{si sO sb}", "running", was_asked ? (int)index : -1,
-                                         "situation", situation, "is_reference", plan == rig->reference)
-                             : json_pack("{sn}", "running");
+    json_auto_t *note =
+        plan ? json_pack("{si sO sb}", "running", was_asked ? (int)index : -1, "situation",
+                         situation, "is_reference", plan == rig->reference)
+             : json_pack("{sn}", "running");
     child_write(note);
 }
 
@@ -67,16 +68,20 @@ static json_t *serve_open(struct worker *worker, const json_t *request, ako_erro
     if (!rig->harness.device &&
         !harness_open(&rig->harness, worker->device, json_object_get(request, "harness"), err))
         return NULL;
-    rig->signature = worker->signature = signature_parse(json_object_get(request, "signature"), err);
-    if (!rig->signature || !call_from_json(rig->signature, json_object_get(request, "shape"), &rig->call, err))
+    rig->signature = worker->signature =
+        signature_parse(json_object_get(request, "signature"), err);
+    if (!rig->signature ||
+        !call_from_json(rig->signature, json_object_get(request, "shape"), &rig->call, err))
         return NULL;
     rig->call.sm = worker->device->info.sm;
     rig->call.sm_count = worker->device->info.sm_count;
     rig->seed = json_integer_value(json_object_get(request, "seed"));
-    rig->reductions = (struct reductions){json_integer_value(json_object_get(request, "reduced_axes")),
-                                          json_is_true(json_object_get(request, "has_max"))};
+    rig->reductions =
+        (struct reductions){json_integer_value(json_object_get(request, "reduced_axes")),
+                            json_is_true(json_object_get(request, "has_max"))};
     rig->oracle = load_plan(worker, json_object_get(request, "oracle"), err);
-    rig->reference = rig->oracle ? load_plan(worker, json_object_get(request, "reference"), err) : NULL;
+    rig->reference =
+        rig->oracle ? load_plan(worker, json_object_get(request, "reference"), err) : NULL;
     return rig->reference ? json_object() : NULL;
 }
 
@@ -97,7 +102,8 @@ static bool load_asked(struct worker *worker, const json_t *plans, ako_error *er
     return true;
 }
 
-static bool measure(struct worker *worker, const json_t *request, const json_t *records, ako_error *err)
+static bool measure(struct worker *worker, const json_t *request, const json_t *records,
+                    ako_error *err)
 {
     struct timer_request timing = {
         .rounds = (int)json_integer_value(json_object_get(request, "rounds")),
@@ -124,7 +130,8 @@ static json_t *serve_run(struct worker *worker, const json_t *request, ako_error
         return NULL;
     const struct plan *plan = worker->asked->pdata[0];
     struct rig *rig = &worker->rig;
-    bool ran = (!json_is_true(json_object_get(request, "screen")) || contract_screen(rig, plan, first, err)) &&
+    bool ran = (!json_is_true(json_object_get(request, "screen")) ||
+                contract_screen(rig, plan, first, err)) &&
                (!verdict_is_ok(first) || measure(worker, request, records, err)) &&
                (!verdict_is_ok(first) || !json_is_true(json_object_get(request, "full")) ||
                 contract_full(rig, plan, first, err));
@@ -139,8 +146,9 @@ static json_t *serve_watch(struct worker *worker, ako_error *err)
     struct watch seen;
     if (!gauge_watch(&worker->rig.harness, &seen, err))
         return NULL;
-    return json_pack("{ss?}", "disturbance",
-                     gauge_disturbance(&seen, worker->device->info.clock_khz, &worker->best_clock_khz));
+    return json_pack(
+        "{ss?}", "disturbance",
+        gauge_disturbance(&seen, worker->device->info.clock_khz, &worker->best_clock_khz));
 }
 
 static json_t *serve(struct worker *worker, const json_t *request, ako_error *err)
@@ -162,7 +170,9 @@ static json_t *serve(struct worker *worker, const json_t *request, ako_error *er
 static void reply(json_t *answer, const ako_error *err)
 {
     g_autofree char *message = answer ? NULL : g_utf8_make_valid(err->message, -1);
-    json_auto_t *sent = answer ? answer : json_pack("{s{si ss}}", "error", "status", err->status, "message", message);
+    json_auto_t *sent =
+        answer ? answer
+               : json_pack("{s{si ss}}", "error", "status", err->status, "message", message);
     child_write(sent);
 }
 

@@ -96,7 +96,8 @@ AKO_INLINE double draw_real(const draw &d, long long at, unsigned long long bits
     value = value * d.scale + d.offset;
     if (d.bounds != BOUNDS_RANGE)
         return fmin(fmax((double)value, format.lowest), format.highest);
-    double inside = value == 0 && d.low <= 0 && d.high >= 0 ? 0 : within(d.low, d.high, mix(bits, 2));
+    double inside =
+        value == 0 && d.low <= 0 && d.high >= 0 ? 0 : within(d.low, d.high, mix(bits, 2));
     inside = ako_round_to(format, fmin(fmax(inside, format.lowest), format.highest));
     double ulp = ako_ulp(format, inside);
     return inside < d.low ? inside + ulp : inside > d.high ? inside - ulp : inside;
@@ -117,7 +118,9 @@ AKO_INLINE long long draw_offset(const draw &d, long long at)
     unsigned long long row_bits = mix(~d.seed, at / d.row_length);
     if (place == 0 || d.typical)
         return place ? d.limit * place / last : 0;
-    long long end = d.may_end_short && row_bits >> 63 ? (long long)(d.limit * (double)uniform(row_bits)) : d.limit;
+    long long end = d.may_end_short && row_bits >> 63
+                        ? (long long)(d.limit * (double)uniform(row_bits))
+                        : d.limit;
     if (place == last)
         return end;
     if (mix(row_bits, ~place) % 8 == 0 && --place == 0)
@@ -151,7 +154,8 @@ extern "C" __global__ void draw_input(const __grid_constant__ draw d)
 {
     long long stride = (long long)gridDim.x * blockDim.x;
     long long count = d.dtype == DTYPE_INT4 ? d.count / 2 : d.count;
-    for (long long at = (long long)blockIdx.x * blockDim.x + threadIdx.x; at < count; at += stride) {
+    for (long long at = (long long)blockIdx.x * blockDim.x + threadIdx.x; at < count;
+         at += stride) {
         unsigned long long bits = mix(d.seed, at);
         if (d.dtype < DTYPE_INT4)
             ako_store(d.dtype, (void *)d.address, at, (float)draw_real(d, at, bits));

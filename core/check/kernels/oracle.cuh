@@ -41,7 +41,8 @@ AKO_INLINE ako_real ako_finish(double value, double drift, double noise, double 
 // A correctly rounded operation adds nothing when exact operands give a result that fits.
 AKO_INLINE ako_real ako_finish_rounded(double value, double drift, double noise)
 {
-    return ako_finish(value, drift, noise, drift + noise == 0 && (double)(float)value == value ? 0 : 1);
+    return ako_finish(value, drift, noise,
+                      drift + noise == 0 && (double)(float)value == value ? 0 : 1);
 }
 
 // A function's result, when its argument's error can move it by `moved`.
@@ -177,8 +178,8 @@ AKO_INLINE ako_real fmax(const ako_real &a, const ako_real &b)
         return a;
     if (b.value - b.error() > a.value + a.error())
         return b;
-    double value = a.value == a.value && b.value == b.value ? ::fmax(a.value, b.value)
-                                                            : a.value + b.value;
+    double value =
+        a.value == a.value && b.value == b.value ? ::fmax(a.value, b.value) : a.value + b.value;
     return {value, ::fmax(a.drift, b.drift), ::fmax(a.noise, b.noise)};
 }
 
@@ -316,7 +317,9 @@ AKO_INLINE ako_real ako_expect(long long value)
 AKO_INLINE void ako_keep(void *memory, long long at, const ako_real &x)
 {
     // Rounded up, so that a bound never shrinks.
-    auto bound = [](double error) { return error > 0 ? (float)(error * (1 + 0x1p-20) + 0x1p-149) : 0; };
+    auto bound = [](double error) {
+        return error > 0 ? (float)(error * (1 + 0x1p-20) + 0x1p-149) : 0;
+    };
     ((expected *)memory)[at] = {x.value, bound(x.drift), bound(x.noise)};
 }
 

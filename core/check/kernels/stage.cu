@@ -45,8 +45,9 @@ template <class Visit> AKO_INLINE void for_each_below(long long count, Visit vis
 template <class Visit> AKO_INLINE void for_each_poisoned(const view &v, Visit visit)
 {
     long long skipped = v.poison_gaps ? 0 : v.span;
-    for_each_below(v.before + v.span - skipped + v.after,
-                   [&](long long i) { visit(i < v.before ? i - v.before : i - v.before + skipped); });
+    for_each_below(v.before + v.span - skipped + v.after, [&](long long i) {
+        visit(i < v.before ? i - v.before : i - v.before + skipped);
+    });
 }
 
 AKO_INLINE unsigned long long starting_bits(const view &v, long long flat)
@@ -59,7 +60,8 @@ AKO_INLINE unsigned long long starting_bits(const view &v, long long flat)
 extern "C" __global__ void poison_margins(const __grid_constant__ views all)
 {
     const view &v = all.at[blockIdx.y];
-    for_each_poisoned(v, [&](long long at) { write_bits(v.address, at, v.element_bytes, v.poison); });
+    for_each_poisoned(v,
+                      [&](long long at) { write_bits(v.address, at, v.element_bytes, v.poison); });
 }
 
 // With `delay_cycles`, this is the worst predecessor that a chained kernel can have: it lets its

@@ -1,18 +1,14 @@
 /* Candidates through the pool, NVRTC and the store. Needs no GPU. */
 #include "compile/compile.h"
 #include "compile/store.h"
-#include <ftw.h>
-#include <glib/gstdio.h>
-#include <setjmp.h>
+#include "spec/spec.h"
+#include "tests/support/sandbox.h"
 #include <sys/resource.h>
 #include <sys/wait.h>
-#undef fail
-#include <cmocka.h>
 
 #define EMPTY_KERNEL "extern \"C\" __global__ void kernel() {}\n"
 
 struct bench {
-    char *home;
     struct device_info target;
     struct compiler *compiler;
     struct signature *signature;
@@ -45,8 +41,8 @@ static void reopen(struct bench *bench)
 static int set_up(void **state)
 {
     struct bench *bench = *state = g_new0(struct bench, 1);
-    bench->home = g_dir_make_tmp("ako-test-XXXXXX", NULL);
-    g_setenv("AKO_HOME", bench->home, true);
+    assert_int_equal(sandbox_setup(NULL), 0);
+    g_setenv("TMPDIR", sandbox_path("."), true);
     g_unsetenv("AKO_COMPILE_TIMEOUT");
     g_unsetenv("AKO_JOBS");
     bench->target = (struct device_info){.sm = 90};
@@ -66,25 +62,17 @@ static int set_up(void **state)
     return !bench->signature;
 }
 
-static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
-                        G_GNUC_UNUSED int kind, G_GNUC_UNUSED struct FTW *place)
-{
-    return remove(path);
-}
-
 static int tear_down(void **state)
 {
     struct bench *bench = *state;
     compiler_close(bench->compiler);
-    nftw(bench->home, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     signature_free(bench->signature);
     json_decref(bench->params);
     json_decref(bench->variant.launch);
     g_ptr_array_unref(bench->variant.include_folders);
     g_ptr_array_unref(bench->variant.flags);
-    g_free(bench->home);
     g_free(bench);
-    return 0;
+    return sandbox_teardown(NULL);
 }
 
 static struct build *submit(struct bench *bench, const char *source)
@@ -98,10 +86,10 @@ static struct build *expect(struct build *build, enum build_outcome expected)
 {
     enum build_outcome outcome;
     ako_error err;
-    if (!build_wait(build, &outcome, &err))
-        fail_msg("%s", err.message);
+    assert_string_equal(build_wait(build, &outcome, &err) ? "" : err.message, "");
     if (outcome != expected)
-        fail_msg("outcome %d, not %d: %s", outcome, expected, build_log(build));
+        print_error("%s\n", build_log(build));
+    assert_int_equal(outcome, expected);
     return build;
 }
 
@@ -122,12 +110,6 @@ static void assert_step(const struct build *build, int step, const char *key, co
     const json_t *found =
         json_object_get(json_array_get(json_object_get(plan, "steps"), step), key);
     assert_string_equal(json_string_value(found), expected);
-}
-
-static void assert_contains(const char *text, const char *part)
-{
-    if (!strstr(text, part))
-        fail_msg("'%s' is not in '%s'", part, text);
 }
 
 static bool has_children(void)
@@ -215,8 +197,8 @@ static void test_error_names_the_users_line(void **state)
     struct build *build = submit(*state, "static int unused;\n\nint x = nowhere;\n" EMPTY_KERNEL);
     const char *log = build_log(expect(build, BUILD_ERROR));
     assert_ptr_equal(strstr(log, "/project/my \"new\" kernel.cu(3): error"), log);
-    assert_contains(build_log(expect(submit(*state, "__global__ void other() {}"), BUILD_ERROR)),
-                    "'kernel' key");
+    assert_holds(build_log(expect(submit(*state, "__global__ void other() {}"), BUILD_ERROR)),
+                 "'kernel' key");
 }
 
 static void test_source_need_not_be_utf8(void **state)
@@ -249,11 +231,10 @@ static void test_flags_and_headers_are_part_of_the_key(void **state)
     struct bench *bench = *state;
     const char *source = "#include \"value.h\"\n"
                          "extern \"C\" __global__ void kernel(float *y) { *y = VALUE / *y; }";
-    g_autofree char *header = g_build_filename(bench->home, "value.h", NULL);
-    g_ptr_array_add(bench->variant.include_folders, bench->home);
-    g_file_set_contents(header, "#define VALUE 3\n", -1, NULL);
+    g_ptr_array_add(bench->variant.include_folders, (char *)sandbox_path("."));
+    sandbox_write("value.h", "#define VALUE 3\n");
     g_autofree char *first = binary_of(compile(bench, source));
-    g_file_set_contents(header, "#define VALUE 5\n", -1, NULL);
+    sandbox_write("value.h", "#define VALUE 5\n");
     bench->variant.hash[0] = '1';
     g_autofree char *edited = binary_of(compile(bench, source));
     g_ptr_array_add(bench->variant.flags, "--use_fast_math");
@@ -268,8 +249,7 @@ static void test_bytes_do_not_depend_on_paths(void **state)
     const char *source = "namespace { __device__ int count; }\n"
                          "static __global__ void kernel(int *y) { assert(y); *y = count++; }";
     g_autofree char *here = binary_of(compile(bench, source));
-    g_autofree char *other_home = g_build_filename(bench->home, "other", NULL);
-    g_setenv("AKO_HOME", other_home, true);
+    g_setenv("AKO_HOME", sandbox_path("other"), true);
     reopen(bench);
     bench->variant.path = "/elsewhere/my \"new\" kernel.cu";
     g_autofree char *there = binary_of(compile(bench, source));
@@ -303,20 +283,143 @@ static void test_damaged_record_is_rebuilt(void **state)
     }
 }
 
-static void assert_cannot_store(struct bench *bench)
+static void test_unwritable_store_is_an_error(void **state)
 {
+    struct bench *bench = *state;
+    sandbox_write("home/store", "");
     enum build_outcome outcome;
     ako_error err;
     assert_false(build_wait(submit(bench, EMPTY_KERNEL), &outcome, &err));
     assert_int_equal(err.status, AKO_UNAVAILABLE);
-    assert_contains(err.message, "AKO_HOME");
+    assert_holds(err.message, "AKO_HOME");
 }
 
-static void test_unwritable_store_is_an_error(void **state)
+static void test_full_disk_is_an_error(void **state)
 {
-    g_autofree char *path = store_path("");
-    g_file_set_contents(path, "", 0, NULL);
-    assert_cannot_store(*state);
+    struct rlimit before;
+    getrlimit(RLIMIT_FSIZE, &before);
+    /* The process inherits the limit, and this one writes nothing meanwhile. */
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000, before.rlim_max});
+    enum build_outcome outcome;
+    ako_error err;
+    bool is_stored = build_wait(submit(*state, EMPTY_KERNEL), &outcome, &err);
+    setrlimit(RLIMIT_FSIZE, &before);
+    assert_false(is_stored);
+    assert_holds(err.message, "make room");
+    assert_string_equal(sandbox_run(0, "find home -type f"), "");
+}
+
+static void test_header_saved_during_a_run_is_refused(void **state)
+{
+    struct bench *bench = *state;
+    sandbox_write("value.h", "#define VALUE 1\n");
+    sandbox_write("mine.cu",
+                  "/* ako\ngrid: 1\nblock: 1\nargs: []\n*/\n#include \"value.h\"\n" EMPTY_KERNEL);
+    g_autoptr(spec_t) spec =
+        spec_load("rmsnorm", (const char *[]){sandbox_path("mine.cu"), NULL}, NULL);
+    assert_non_null(spec);
+    sandbox_write("value.h", "#define VALUE 2\n");
+    enum build_outcome outcome;
+    ako_error err;
+    assert_false(
+        build_wait(compiler_submit(bench->compiler, spec->variants->pdata[0], NULL, NULL, NULL),
+                   &outcome, &err));
+    assert_holds(err.message, "value.h changed");
+}
+
+static void test_rarer_traits_and_libcudacxx_mix_with_stand_ins(void **state)
+{
+    compile(
+        *state,
+        "#define LATE\n#include <stdint.h>\n#include <type_traits>\n#include <cuda/std/cstdint>\n"
+        "static_assert(std::is_same_v<int64_t, cuda::std::int64_t> && INT8_MIN == -128);\n"
+        "static_assert(std::conditional_t<true, std::true_type, void>::value);\n"
+        "static_assert(std::is_signed_v<std::int8_t>);\n" EMPTY_KERNEL);
+    compile(
+        *state,
+        "#define LATE\n#include <cuda/std/cstdint>\n#include <cstdint>\n#include <type_traits>\n"
+        "static_assert(std::is_same<std::uint64_t, uint64_t>() && INT32_MIN < 0);\n" EMPTY_KERNEL);
+}
+
+#define CUB_KERNEL                                                                                 \
+    "/* A sum. */ // of one\n#include <stdint.h>\n#include <cub/block/block_reduce.cuh>\n"         \
+    "extern \"C\" __global__ void kernel(float *y)\n"                                              \
+    "{ *y = cub::BlockReduce<float, BLOCK_THREADS>().Sum(y[threadIdx.x]); }"
+
+/* BLOCK_THREADS is also a name in CUB's headers, which must not see the macro. */
+static void test_precompiled_headers_change_no_byte(void **state)
+{
+    struct bench *bench = *state;
+    json_object_set_new(bench->params, "BLOCK_THREADS", json_integer(64));
+    g_autofree char *first = binary_of(compile(bench, CUB_KERNEL));
+    assert_holds(sandbox_run(0, "find ako-scratch-*"), ".pch");
+    json_object_set_new(bench->params, "BLOCK_THREADS", json_integer(128));
+    g_autofree char *other = binary_of(compile(bench, CUB_KERNEL));
+    json_object_set_new(bench->params, "BLOCK_THREADS", json_integer(64));
+    g_autofree char *again = binary_of(compile(bench, CUB_KERNEL "\n"));
+    assert_string_not_equal(first, other);
+    assert_string_equal(first, again);
+    reopen(bench);
+    assert_string_equal(sandbox_run(0, "ls"), "home\n");
+}
+
+static void test_users_header_sees_params(void **state)
+{
+    struct bench *bench = *state;
+    sandbox_write("cuda/mine.h", "static_assert(THREADS == 128 && sizeof(T) == 2);\n");
+    g_ptr_array_add(bench->variant.include_folders, (char *)sandbox_path("."));
+    compile(bench, "#include <cuda/mine.h>\n" EMPTY_KERNEL);
+}
+
+#define ENDLESS_KERNEL                                                                             \
+    "template <int N, class A> constexpr int count = count<N - 1, A *> + count<N - 1, A *const "   \
+    "*>;\n"                                                                                        \
+    "template <class A> constexpr int count<0, A> = 0; int all = count<40, int>;"
+
+/* Kills this test's pool processes, once there is one. */
+static void kill_pool(void)
+{
+    g_autofree char *command = g_strdup_printf(
+        "until pids=$(grep -ls '(ako) . %d ' /proc/[0-9]*/stat | cut -d/ -f3); [ -n \"$pids\" ] &&"
+        "ls ako-scratch-* > /dev/null 2>&1; do sleep 0.05; done; sleep 0.5; kill -KILL $pids",
+        getpid());
+    sandbox_run(0, command);
+}
+
+static void test_death_costs_only_the_running_build(void **state)
+{
+    struct build *doomed = submit(*state, ENDLESS_KERNEL);
+    kill_pool();
+    assert_holds(build_log(expect(doomed, BUILD_ERROR)), "killed by SIGKILL");
+    compile(*state, EMPTY_KERNEL);
+    kill_pool();
+    compile(*state, EMPTY_KERNEL "\n");
+}
+
+static void test_waiting_moves_a_build_to_the_front(void **state)
+{
+    g_setenv("AKO_JOBS", "1", true);
+    reopen(*state);
+    submit(*state, "#include <cuda/std/type_traits>\n" EMPTY_KERNEL);
+    struct build *endless = submit(*state, ENDLESS_KERNEL);
+    compile(*state, EMPTY_KERNEL);
+    assert_false(build_is_done(endless));
+    reopen(*state);
+    assert_false(has_children());
+}
+
+static void test_cpu_device_tells_errors_from_what_it_lacks(void **state)
+{
+    struct bench *bench = *state;
+    bench->target = (struct device_info){.sm = 80, .emulated = true};
+    reopen(bench);
+    struct build *build = compile(bench, "#include \"base/dtype.h\"\n"
+                                         "__global__ void kernel(T *y, int) { *y = DTYPE_BF16; }");
+    assert_step(build, 0, "symbol", "ako_entry_0");
+    assert_step(build, 0, "kinds", "pi");
+    expect(submit(bench, "__global__ void kernel() { asm volatile(\"pmevent 0;\"); }"),
+           BUILD_UNSUPPORTED);
+    expect(submit(bench, "__global__ void kernel() { nowhere(); }"), BUILD_ERROR);
 }
 
 static void test_overrun_costs_only_itself(void **state)
@@ -325,12 +428,9 @@ static void test_overrun_costs_only_itself(void **state)
     g_setenv("AKO_JOBS", "1", true);
     g_setenv("AKO_COMPILE_TIMEOUT", "2", true);
     reopen(bench);
-    struct build *slow = submit(
-        bench, "template <int N, class A> constexpr int count = count<N - 1, A *> + count<N - 1, A "
-               "*const *>;\n"
-               "template <class A> constexpr int count<0, A> = 0; int all = count<40, int>;");
+    struct build *slow = submit(bench, ENDLESS_KERNEL);
     struct build *next = submit(bench, EMPTY_KERNEL);
-    assert_contains(build_log(expect(slow, BUILD_TIMEOUT)), "AKO_COMPILE_TIMEOUT");
+    assert_holds(build_log(expect(slow, BUILD_TIMEOUT)), "AKO_COMPILE_TIMEOUT");
     expect(next, BUILD_OK);
 }
 
@@ -338,9 +438,9 @@ static void test_unusable_target_is_explained(G_GNUC_UNUSED void **state)
 {
     ako_error err;
     assert_null(compiler_open(&(struct device_info){.sm = 90, .driver = "11.8"}, &err));
-    assert_contains(err.message, "newer than the driver");
+    assert_holds(err.message, "newer than the driver");
     assert_null(compiler_open(&(struct device_info){.sm = 35}, &err));
-    assert_contains(err.message, "sm_35");
+    assert_holds(err.message, "sm_35");
     g_setenv("AKO_COMPILE_TIMEOUT", "soon", true);
     assert_null(compiler_open(&(struct device_info){.sm = 90}, &err));
     assert_int_equal(err.status, AKO_BAD_INPUT);
@@ -367,6 +467,14 @@ int main(void)
         TEST(test_damaged_binary_is_rebuilt),
         TEST(test_damaged_record_is_rebuilt),
         TEST(test_unwritable_store_is_an_error),
+        TEST(test_full_disk_is_an_error),
+        TEST(test_header_saved_during_a_run_is_refused),
+        TEST(test_rarer_traits_and_libcudacxx_mix_with_stand_ins),
+        TEST(test_precompiled_headers_change_no_byte),
+        TEST(test_users_header_sees_params),
+        TEST(test_death_costs_only_the_running_build),
+        TEST(test_waiting_moves_a_build_to_the_front),
+        TEST(test_cpu_device_tells_errors_from_what_it_lacks),
         TEST(test_overrun_costs_only_itself),
         TEST(test_unusable_target_is_explained),
     };

@@ -11,7 +11,7 @@
 enum { POLL_MS = 50, JSON_FLAGS = JSON_DECODE_ANY | JSON_ALLOW_NUL };
 
 /* A child runs in a process group of its own, led by a guard. The guard waits for the end of a
- * pipe that only this process holds open, then kills the group. That reaches grandchildren, works
+ * stream that only this process holds open, then kills the group. That reaches grandchildren, works
  * after SIGKILL and from any thread, and keeps Ctrl-C from looking like a child's crash. */
 static const char *const GUARD[] = {"/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -9 0",
                                     NULL};
@@ -56,8 +56,10 @@ static int spawn_connected(const char *const *argv, pid_t group, pid_t *pid, int
 
 struct child *child_start(const char *const *argv, ako_error *err)
 {
-    /* Were this inherited as ignored, children would be reaped unseen. */
-    signal(SIGCHLD, SIG_DFL);
+    /* Where this is inherited as ignored, children are reaped unseen. */
+    struct sigaction action;
+    if (sigaction(SIGCHLD, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+        signal(SIGCHLD, SIG_DFL);
     struct child *child = g_new(struct child, 1);
     *child = (struct child){.lifeline = -1,
                             .socket = -1,

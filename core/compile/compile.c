@@ -1,31 +1,23 @@
-/* The queue of builds. Each thread of the pool looks in the store, or waits on one process. */
+/* The queue of builds. A thread for each looks in the store, or else waits on the pool. */
 #include "compile/compile.h"
-#include "base/child.h"
-#include "base/paths.h"
 #include "compile/headers.h"
 #include "compile/host.h"
 #include "compile/job.h"
 #include "compile/nvrtc.h"
+#include "compile/pool.h"
 #include "compile/source.h"
 #include "compile/store.h"
 #include <inttypes.h>
-#include <sched.h>
-#include <stdatomic.h>
 
-enum { STORE_FORMAT = 1, DEFAULT_TIMEOUT_S = 60, MAX_DEFAULT_PROCESSES = 32, OLDEST_SM = 80 };
-/* How soon a waiting thread sees that the compiler is closing. */
-static const double SLICE_S = 0.01;
+enum { STORE_FORMAT = 2, OLDEST_SM = 80 };
 
 struct compiler {
     int sm;
     bool emulated;
     char *version;
     char *identity; /* all but the candidate that decides a binary's bytes */
-    double timeout_s;
-    int process_count;
+    struct pool *pool;
     GThreadPool *threads;
-    GAsyncQueue *idle_children;
-    atomic_bool is_closing;
     GMutex lock;        /* over `builds` and each build's `is_done` */
     GCond finished;     /* some build is done */
     GHashTable *builds; /* by all that goes into the plan */
@@ -65,56 +57,11 @@ static void take_answer(struct build *build, const json_t *answer)
     if (json_object_get(answer, "record")) {
         take_record(build, json_object_get(answer, "record"));
     } else if (json_object_get(answer, "log")) {
-        bool unsupported = json_is_true(json_object_get(answer, "unsupported"));
-        build->outcome = unsupported ? BUILD_UNSUPPORTED : BUILD_ERROR;
+        build->outcome = json_integer_value(json_object_get(answer, "outcome"));
         build->log = g_strdup(json_string_value(json_object_get(answer, "log")));
     } else {
         build->error = job_unpack_bytes(json_object_get(answer, "error"));
     }
-}
-
-/* Counts slices, not the clock, so that time spent suspended is not held against a candidate. */
-static enum child_outcome await_answer(struct compiler *compiler, struct child *child,
-                                       json_t **answer, ako_error *err)
-{
-    enum child_outcome outcome = CHILD_TIMED_OUT;
-    for (int64_t slice = 0; outcome == CHILD_TIMED_OUT && !compiler->is_closing &&
-                            (double)slice * SLICE_S < compiler->timeout_s;
-         slice++)
-        outcome = child_receive(child, SLICE_S, answer, err);
-    return outcome;
-}
-
-static struct child *take_child(struct compiler *compiler, ako_error *err)
-{
-    struct child *child = g_async_queue_try_pop(compiler->idle_children);
-    g_autofree char *program = paths_program();
-    return child ? child : child_start((const char *[]){program, "internal-compile", NULL}, err);
-}
-
-static void compile_in_child(struct compiler *compiler, struct build *build)
-{
-    ako_error err;
-    struct child *child = take_child(compiler, &err);
-    if (!child) {
-        build->error = g_strdup(err.message);
-        return;
-    }
-    child_send(child, build->job);
-    json_auto_t *answer = NULL;
-    enum child_outcome outcome = await_answer(compiler, child, &answer, &err);
-    if (outcome == CHILD_ANSWERED) {
-        take_answer(build, answer);
-        g_async_queue_push(compiler->idle_children, child);
-        return;
-    }
-    child_stop(child);
-    build->outcome = outcome == CHILD_DIED ? BUILD_ERROR : BUILD_TIMEOUT;
-    build->log =
-        outcome == CHILD_DIED
-            ? g_strdup_printf("the compiler's process ended: %s", err.message)
-            : g_strdup_printf("compiling took over %g s; AKO_COMPILE_TIMEOUT sets the limit",
-                              compiler->timeout_s);
 }
 
 static void run_build(void *item, void *pool_data)
@@ -122,40 +69,14 @@ static void run_build(void *item, void *pool_data)
     struct build *build = item;
     struct compiler *compiler = pool_data;
     json_auto_t *record = store_find(json_string_value(json_object_get(build->job, "key")));
-    if (record)
-        take_record(build, record);
-    else
-        compile_in_child(compiler, build);
+    json_auto_t *answer =
+        record ? json_pack("{sO}", "record", record) : pool_run(compiler->pool, build->job);
+    take_answer(build, answer);
     g_clear_pointer(&build->job, json_decref);
     g_mutex_lock(&compiler->lock);
     build->is_done = true;
     g_cond_broadcast(&compiler->finished);
     g_mutex_unlock(&compiler->lock);
-}
-
-/* Leaves *value alone if the variable is not set. */
-static bool read_setting(const char *name, double least, double *value, ako_error *err)
-{
-    const char *text = g_getenv(name);
-    if (!text || !*text)
-        return true;
-    char *end = NULL;
-    *value = g_ascii_strtod(text, &end);
-    return (!*end && *value >= least) ||
-           fail(err, AKO_BAD_INPUT, "%s is '%s'; set it to a number from %g up", name, text, least);
-}
-
-static bool read_settings(struct compiler *compiler, ako_error *err)
-{
-    cpu_set_t cores;
-    double jobs = sched_getaffinity(0, sizeof cores, &cores) == 0
-                      ? MIN(CPU_COUNT(&cores), MAX_DEFAULT_PROCESSES)
-                      : MAX_DEFAULT_PROCESSES;
-    compiler->timeout_s = DEFAULT_TIMEOUT_S;
-    if (!read_setting("AKO_JOBS", 1, &jobs, err))
-        return false;
-    compiler->process_count = (int)MIN(jobs, CPU_SETSIZE);
-    return read_setting("AKO_COMPILE_TIMEOUT", SLICE_S, &compiler->timeout_s, err);
 }
 
 static bool identify(struct compiler *compiler, const struct device_info *target, ako_error *err)
@@ -180,16 +101,16 @@ struct compiler *compiler_open(const struct device_info *target, ako_error *err)
     compiler->emulated = target->emulated;
     compiler->sm = target->emulated ? MAX(target->sm, OLDEST_SM) : target->sm;
     compiler->builds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, build_free);
-    compiler->idle_children = g_async_queue_new_full((GDestroyNotify)child_stop);
+    compiler->pool = pool_open(err);
     g_mutex_init(&compiler->lock);
     g_cond_init(&compiler->finished);
-    if (!read_settings(compiler, err) || !identify(compiler, target, err)) {
+    if (!compiler->pool || !identify(compiler, target, err)) {
         compiler_close(compiler);
         return NULL;
     }
-    json_object_seed(0);
+    json_object_seed(0); /* before any thread needs it */
     compiler->threads =
-        g_thread_pool_new(run_build, compiler, compiler->process_count, false, NULL);
+        g_thread_pool_new(run_build, compiler, pool_width(compiler->pool), false, NULL);
     return compiler;
 }
 
@@ -197,10 +118,11 @@ void compiler_close(struct compiler *compiler)
 {
     if (!compiler)
         return;
-    compiler->is_closing = true;
-    if (compiler->threads)
+    if (compiler->threads) {
+        pool_interrupt(compiler->pool);
         g_thread_pool_free(compiler->threads, true, true);
-    g_async_queue_unref(compiler->idle_children);
+    }
+    pool_close(compiler->pool);
     g_hash_table_unref(compiler->builds);
     g_mutex_clear(&compiler->lock);
     g_cond_clear(&compiler->finished);
@@ -216,7 +138,7 @@ const char *compiler_version(const struct compiler *compiler)
 
 int compiler_process_count(const struct compiler *compiler)
 {
-    return compiler->process_count;
+    return pool_width(compiler->pool);
 }
 
 /* No path goes into a key, so a project that is moved or copied keeps its binaries. */
@@ -233,10 +155,15 @@ static char *store_key(const struct compiler *compiler, const struct variant *va
 static json_t *make_job(const struct compiler *compiler, const struct variant *variant,
                         const char *key, const char *source)
 {
-    return json_pack(
-        "{ss si sb so so so so}", "key", key, "sm", compiler->sm, "emulated", compiler->emulated,
-        "source", job_pack_bytes(source), "kernels", source_kernels(variant), "include_folders",
-        job_pack_list(variant->include_folders), "flags", job_pack_list(variant->flags));
+    json_t *job =
+        json_pack("{ss si sb}", "key", key, "sm", compiler->sm, "emulated", compiler->emulated);
+    json_object_set_new(job, "source", job_pack_bytes(source));
+    json_object_set_new(job, "kernels", source_kernels(variant));
+    json_object_set_new(job, "include_folders", job_pack_list(variant->include_folders));
+    json_object_set_new(job, "flags", job_pack_list(variant->flags));
+    json_object_set_new(job, "headers", job_pack_list(variant->headers));
+    json_object_set_new(job, "header_hashes", job_pack_list(variant->header_hashes));
+    return job;
 }
 
 struct build *compiler_submit(struct compiler *compiler, const struct variant *variant,

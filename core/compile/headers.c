@@ -6,6 +6,7 @@ EMBED(dtype_header, "core/base/dtype.h");
 EMBED(basics_header, "core/compile/device/basics.cuh");
 EMBED(integers_header, "core/compile/device/integers.cuh");
 EMBED(reals_header, "core/compile/device/reals.cuh");
+EMBED(traits_header, "core/compile/device/traits.cuh");
 EMBED(library_header, "core/compile/device/library.cuh");
 
 static const struct {
@@ -19,7 +20,8 @@ static const struct {
      false},
     {integers_header, "stdint.h cstdint inttypes.h cinttypes limits.h climits", false},
     {reals_header, "math.h cmath float.h cfloat", false},
-    {library_header, "type_traits limits utility array tuple bit functional", true},
+    {traits_header, "type_traits", false},
+    {library_header, "limits utility array tuple bit functional", true},
 };
 
 static void *collect(G_GNUC_UNUSED void *nothing)

@@ -1,5 +1,23 @@
 #include "compile/job.h"
-#include <stdbool.h>
+#include "compile/headers.h"
+
+enum { MAX_LOG_BYTES = 16384 };
+
+json_t *job_greeting(void)
+{
+    return json_pack("[ss]", AKO_VERSION, headers_get()->hash);
+}
+
+json_t *job_failure_answer(enum build_outcome outcome, const char *log)
+{
+    g_autofree char *text = g_utf8_make_valid(log, (gssize)MIN(strlen(log), MAX_LOG_BYTES));
+    return json_pack("{si ss}", "outcome", outcome, "log", g_strstrip(text));
+}
+
+json_t *job_error_answer(const ako_error *err)
+{
+    return json_pack("{so}", "error", job_pack_bytes(err->message));
+}
 
 json_t *job_pack_bytes(const char *bytes)
 {

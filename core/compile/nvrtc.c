@@ -119,6 +119,10 @@ static void *load(G_GNUC_UNUSED void *nothing)
     if (!resolve_functions(library) || !find_headers(folder))
         return NULL;
     nvrtc.Version(&toolkit.major, &toolkit.minor);
+    /* NVRTC asks the loader for this by name, which finds it only if it is already loaded. */
+    g_autofree char *builtins =
+        g_strdup_printf("%s/libnvrtc-builtins.so.%d.%d", folder, toolkit.major, toolkit.minor);
+    dlopen(builtins, RTLD_LAZY);
     GStatBuf status = {0};
     g_stat(toolkit.library, &status);
     toolkit.library_bytes = status.st_size;
@@ -160,11 +164,6 @@ bool nvrtc_check_target(int sm, const char *driver, ako_error *err)
                 toolkit.major, toolkit.minor, toolkit.library, sm);
 }
 
-static bool is_at_least(int major, int minor)
-{
-    return toolkit.major * 100 + toolkit.minor >= major * 100 + minor;
-}
-
 static bool names_standard(const char *const *flags)
 {
     for (; *flags; flags++)
@@ -173,31 +172,55 @@ static bool names_standard(const char *const *flags)
     return false;
 }
 
-static GPtrArray *make_options(const struct unit *unit, bool lean)
+/* From the toolkit's include folder. pip keeps CUDA 12's headers in several packages. */
+static const char *const HEADER_FOLDERS[] = {"", "/cccl", "/../../cuda_cccl/include",
+                                             "/../../cuda_nvcc/include"};
+
+/* The ways to try a unit. All give the same code for what they accept. */
+enum attempt {
+    ATTEMPT_PLAIN,
+    ATTEMPT_LEAN,        /* without textures, the device runtime or other types' headers */
+    ATTEMPT_PRECOMPILED, /* with the leading headers kept from the process's earlier units */
+};
+
+static void add_option_since(GPtrArray *options, int major, int minor, const char *option)
+{
+    if (toolkit.major * 100 + toolkit.minor >= major * 100 + minor)
+        g_ptr_array_add(options, g_strdup(option));
+}
+
+static void add_speed_options(GPtrArray *options, const struct unit *unit, enum attempt attempt)
+{
+    /* NVRTC's own cache would initialise the driver in every process of the pool. */
+    add_option_since(options, 12, 9, "--no-cache");
+    if (unit->check_only)
+        add_option_since(options, 12, 9, "--fdevice-syntax-only");
+    if (attempt == ATTEMPT_LEAN) {
+        add_option_since(options, 12, 4, "--minimal");
+        g_ptr_array_add(options, g_strdup("-D" SOURCE_LEAN));
+    } else if (attempt == ATTEMPT_PRECOMPILED) {
+        g_autofree char *folder = g_strconcat("--pch-dir=", g_get_tmp_dir(), NULL);
+        add_option_since(options, 12, 8, "--pch");
+        add_option_since(options, 12, 8, folder);
+    }
+}
+
+static GPtrArray *make_options(const struct unit *unit, enum attempt attempt)
 {
     GPtrArray *options = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(options, g_strdup_printf("-arch=sm_%d%s", unit->sm, unit->sm == 90 ? "a" : ""));
     g_ptr_array_add(options, g_strdup("--disable-warnings"));
-    /* Functions with no __device__, as in the standard library's stand-ins, are device code. */
     g_ptr_array_add(options, g_strdup("--device-as-default-execution-space"));
     if (!names_standard(unit->flags))
         g_ptr_array_add(options, g_strdup("--std=c++17"));
-    /* NVRTC's own cache would initialise the driver in every process of the pool. */
-    if (is_at_least(12, 9))
-        g_ptr_array_add(options, g_strdup("--no-cache"));
     /* Or internal symbols would differ from process to process. */
-    if (is_at_least(12, 9))
-        g_ptr_array_add(options, g_strdup("--frandom-seed=0"));
-    if (unit->check_only && is_at_least(12, 9))
-        g_ptr_array_add(options, g_strdup("--fdevice-syntax-only"));
-    if (lean && is_at_least(12, 4))
-        g_ptr_array_add(options, g_strdup("--minimal"));
-    if (lean)
-        g_ptr_array_add(options, g_strdup("-D" SOURCE_LEAN));
+    add_option_since(options, 12, 9, "--frandom-seed=0");
+    add_speed_options(options, unit, attempt);
     for (const char *const *folder = unit->include_folders; *folder; folder++)
         g_ptr_array_add(options, g_strconcat("-I", *folder, NULL));
-    g_ptr_array_add(options, g_strconcat("-I", toolkit.include_folder, NULL));
-    g_ptr_array_add(options, g_strconcat("-I", toolkit.include_folder, "/cccl", NULL));
+    for (size_t i = 0; i < G_N_ELEMENTS(HEADER_FOLDERS); i++)
+        g_ptr_array_add(options,
+                        g_strconcat("-I", toolkit.include_folder, HEADER_FOLDERS[i], NULL));
     for (const char *const *flag = unit->flags; *flag; flag++)
         g_ptr_array_add(options, g_strdup(*flag));
     return options;
@@ -249,10 +272,10 @@ static struct unit_result take_log(nvrtcProgram program, nvrtcResult status)
     return (struct unit_result){.log = g_strdup(*log ? log : nvrtc.GetErrorString(status))};
 }
 
-static struct unit_result attempt(const struct unit *unit, bool lean)
+static struct unit_result try_unit(const struct unit *unit, enum attempt attempt)
 {
     const struct headers *headers = headers_get();
-    g_autoptr(GPtrArray) options = make_options(unit, lean);
+    g_autoptr(GPtrArray) options = make_options(unit, attempt);
     g_autoptr(GPtrArray) names = make_names(unit->kernels);
     nvrtcProgram program = NULL;
     /* The name is fixed because it goes into the symbols of anonymous namespaces. */
@@ -270,15 +293,14 @@ static struct unit_result attempt(const struct unit *unit, bool lean)
     return result;
 }
 
-/* Most kernels need neither textures, nor the device runtime, nor another type's header, and
- * compile sooner without them. */
 struct unit_result nvrtc_compile(const struct unit *unit)
 {
-    struct unit_result result = attempt(unit, true);
+    bool is_large = g_str_has_prefix(unit->source, SOURCE_LARGE_MARK);
+    struct unit_result result = try_unit(unit, is_large ? ATTEMPT_PRECOMPILED : ATTEMPT_LEAN);
     if (result.binary)
         return result;
     unit_result_clear(&result);
-    return attempt(unit, false);
+    return try_unit(unit, ATTEMPT_PLAIN);
 }
 
 void unit_result_clear(struct unit_result *result)

@@ -5,21 +5,12 @@
 #include "compile/host.h"
 #include "compile/job.h"
 #include "compile/nvrtc.h"
+#include "compile/scratch.h"
 #include "compile/store.h"
+#include "spec/text.h"
 #include <sys/resource.h>
 
-enum { NICENESS = 10, MAX_LOG_BYTES = 16384 };
-
-static json_t *error_answer(const ako_error *err)
-{
-    return json_pack("{so}", "error", job_pack_bytes(err->message));
-}
-
-static json_t *log_answer(const char *log, bool unsupported)
-{
-    g_autofree char *text = g_utf8_make_valid(log, (gssize)MIN(strlen(log), MAX_LOG_BYTES));
-    return json_pack("{ss sb}", "log", g_strstrip(text), "unsupported", unsupported);
-}
+enum { NICENESS = 5 };
 
 /* The host compiler reads headers only from files. Returns the folder, or NULL with err set. */
 static const char *own_include_folder(ako_error *err)
@@ -50,20 +41,34 @@ static bool compile_for_host(const struct unit *unit, struct unit_result *result
                         &result->binary, &result->log, err);
 }
 
-static json_t *answer_unit(const struct unit *unit, const char *key, struct unit_result *result)
+/* A header saved since the variant was read would file the binary under another text's key. */
+static bool check_headers(const json_t *job, ako_error *err)
+{
+    g_auto(GStrv) paths = job_unpack_list(json_object_get(job, "headers"));
+    g_auto(GStrv) hashes = job_unpack_list(json_object_get(job, "header_hashes"));
+    for (int i = 0; paths[i]; i++) {
+        g_autoptr(GString) text = text_read_bytes(paths[i], MAX_SOURCE_MIB, NULL);
+        g_autofree char *hash = text ? variant_header_hash(text) : NULL;
+        if (g_strcmp0(hash, hashes[i]) != 0)
+            return fail(err, AKO_UNAVAILABLE, "%s changed while ako was running; run it again",
+                        paths[i]);
+    }
+    return true;
+}
+
+static json_t *answer_unit(const struct unit *unit, const json_t *job, struct unit_result *result)
 {
     ako_error err;
-    if (!nvrtc_load(&err))
-        return error_answer(&err);
     *result = nvrtc_compile(unit);
+    bool suits_gpu = result->binary != NULL;
+    if ((suits_gpu && unit->check_only && !compile_for_host(unit, result, &err)) ||
+        !check_headers(job, &err))
+        return job_error_answer(&err);
     if (!result->binary)
-        return log_answer(result->log, false);
-    if (unit->check_only && !compile_for_host(unit, result, &err))
-        return error_answer(&err);
-    if (!result->binary)
-        return log_answer(result->log, true);
+        return job_failure_answer(suits_gpu ? BUILD_UNSUPPORTED : BUILD_ERROR, result->log);
+    const char *key = json_string_value(json_object_get(job, "key"));
     json_t *record = store_add(key, result->binary, result->kernels, &err);
-    return record ? json_pack("{so}", "record", record) : error_answer(&err);
+    return record ? json_pack("{so}", "record", record) : job_error_answer(&err);
 }
 
 static json_t *answer_job(const json_t *job)
@@ -79,7 +84,7 @@ static json_t *answer_job(const json_t *job)
                         .sm = (int)json_integer_value(json_object_get(job, "sm")),
                         .check_only = json_is_true(json_object_get(job, "emulated"))};
     struct unit_result result = {0};
-    json_t *answer = answer_unit(&unit, json_string_value(json_object_get(job, "key")), &result);
+    json_t *answer = answer_unit(&unit, job, &result);
     unit_result_clear(&result);
     return answer;
 }
@@ -91,8 +96,12 @@ int compiler_serve(void)
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
     /* Past a file size limit a write must fail, and not pass for the candidate's crash. */
     signal(SIGXFSZ, SIG_IGN);
+    ako_error err;
+    bool is_ready = scratch_enter(&err) && nvrtc_load(&err);
+    json_auto_t *greeting = job_greeting();
+    child_write(greeting);
     for (json_t *job; (job = child_read()); json_decref(job)) {
-        json_auto_t *answer = answer_job(job);
+        json_auto_t *answer = is_ready ? answer_job(job) : job_error_answer(&err);
         child_write(answer);
     }
     return 0;

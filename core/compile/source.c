@@ -2,7 +2,8 @@
 #include "base/embed.h"
 #include <inttypes.h>
 
-EMBED(prelude_source, "core/compile/device/prelude.cuh");
+EMBED(assertion_source, "core/compile/device/assertion.cuh");
+EMBED(kinds_source, "core/compile/device/kinds.cuh");
 
 static const struct {
     enum dtype dtype;
@@ -21,6 +22,58 @@ static void add_type_headers(GString *text, const char *source, const struct sig
         if ((signature && signature->dtype == TYPE_HEADERS[i].dtype) ||
             strstr(source, TYPE_HEADERS[i].mention))
             g_string_append_printf(text, "#include <%s>\n", TYPE_HEADERS[i].header);
+}
+
+/* Whether a param may be a switch that the toolkit's headers read. */
+static bool sets_library_switch(const json_t *params)
+{
+    for (void *at = json_object_iter((json_t *)params); at;
+         at = json_object_iter_next((json_t *)params, at))
+        if (g_regex_match_simple("^(_|NDEBUG$|(CUB|CCCL|CUDA|THRUST|LIBCUDACXX)_)",
+                                 json_object_iter_key(at), 0, 0))
+            return true;
+    return false;
+}
+
+static bool is_users_header(const struct variant *variant, const char *name)
+{
+    for (unsigned i = 0; variant->include_folders && i < variant->include_folders->len; i++) {
+        g_autofree char *path = g_build_filename(variant->include_folders->pdata[i], name, NULL);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            return true;
+    }
+    return false;
+}
+
+/* Matches comments, then one #include: its name, and whether it is large. */
+static void *make_include_pattern(G_GNUC_UNUSED void *nothing)
+{
+    return g_regex_new(
+        "\\G(?:\\s++|//[^\\n\\\\]*+\\n|/\\*(?>.*?\\*/))*+#[ \\t]*include[ \\t]*<("
+        "((?:cooperative_groups|cub/|cuda/|thrust/)[\\w./]*|limits|utility|array|tuple|functional)"
+        "|cuda\\w*\\.h|mma\\.h|type_traits|c?(?:std(?:int|def|io|lib)|math|float|limits|string|"
+        "assert)"
+        "(?:\\.h)?)>",
+        G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
+}
+
+/* The toolkit's and standard headers that open the source, if one is large; else NULL. They depend
+ * on none of ako's names, so they can come first, where all candidates have them in common. */
+static char *large_includes(const struct variant *variant, const json_t *params)
+{
+    static GOnce pattern = G_ONCE_INIT;
+    g_autoptr(GString) lines = g_string_new(NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    bool has_large = false;
+    g_regex_match(g_once(&pattern, make_include_pattern, NULL), variant->source, 0, &match);
+    for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        g_autofree char *name = g_match_info_fetch(match, 1);
+        if (is_users_header(variant, name))
+            break;
+        has_large |= g_match_info_get_match_count(match) > 2;
+        g_string_append_printf(lines, "#include <%s>\n", name);
+    }
+    return has_large && !sets_library_switch(params) ? g_strdup(lines->str) : NULL;
 }
 
 static void add_line_mark(GString *text, const char *path)
@@ -114,9 +167,13 @@ static void add_kinds(GString *text, const struct variant *variant)
 char *source_assemble(const struct variant *variant, const char *path, const json_t *params,
                       const struct signature *signature, const struct call *call)
 {
-    GString *text = g_string_new(NULL);
+    g_autofree char *includes = large_includes(variant, params);
+    GString *text = g_string_new(includes ? SOURCE_LARGE_MARK : NULL);
+    g_string_append(text, assertion_source);
     add_type_headers(text, variant->source, signature);
-    g_string_append(text, prelude_source);
+    if (includes)
+        g_string_append_printf(text, "#ifdef __CUDACC_RTC__\n%s#endif\n", includes);
+    g_string_append(text, kinds_source);
     if (!variant->is_inline)
         add_names(text, params, signature, call, false);
     add_line_mark(text, path);

@@ -5,6 +5,8 @@
 /* Without this macro the text includes the headers of all element types; with it, only those that
  * it appears to need. */
 #define SOURCE_LEAN "AKO_LEAN"
+/* Opens a text that starts with large headers of the toolkit's, which are worth precompiling. */
+#define SOURCE_LARGE_MARK "// Large headers come first.\n"
 /* With a kernel's index for %u, the variable whose mangled name spells its parameters' kinds. */
 #define SOURCE_KINDS_FORMAT "&ako_kinds<ako_kinds_%u>"
 

@@ -66,7 +66,12 @@ static void find_headers(struct scan *scan, const char *path, const char *text, 
     }
 }
 
-static bool add_headers(GChecksum *checksum, const struct variant *variant, ako_error *err)
+char *variant_header_hash(const GString *text)
+{
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, (gssize)text->len);
+}
+
+static bool add_headers(GChecksum *checksum, struct variant *variant, ako_error *err)
 {
     /* A macro that holds a file's name, from the source or a flag, may be included later. */
     g_autoptr(GRegex) directive = g_regex_new(
@@ -74,7 +79,7 @@ static bool add_headers(GChecksum *checksum, const struct variant *variant, ako_
         "[\"<]([^\">\n]{1,1024}+)[\">]",
         G_REGEX_RAW, 0, NULL);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
-    g_autoptr(GPtrArray) headers = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *headers = variant->headers;
     struct scan scan = {variant, directive, seen, headers};
     find_headers(&scan, variant->path, variant->source, strlen(variant->source));
     for (guint i = 0; i < variant->flags->len; i++) {
@@ -89,7 +94,9 @@ static bool add_headers(GChecksum *checksum, const struct variant *variant, ako_
         g_autoptr(GString) text = text_read_bytes(headers->pdata[i], MAX_SOURCE_MIB, err);
         if (!text)
             return false;
-        add_bytes(checksum, text->str, text->len);
+        char *hash = variant_header_hash(text);
+        g_ptr_array_add(variant->header_hashes, hash);
+        add_bytes(checksum, hash, strlen(hash));
         find_headers(&scan, headers->pdata[i], text->str, text->len);
     }
     return true;

@@ -13,6 +13,8 @@ void variant_free(struct variant *variant)
     json_decref(variant->launch);
     g_ptr_array_unref(variant->include_folders);
     g_ptr_array_unref(variant->flags);
+    g_clear_pointer(&variant->headers, g_ptr_array_unref);
+    g_clear_pointer(&variant->header_hashes, g_ptr_array_unref);
     g_free(variant);
 }
 
@@ -47,6 +49,8 @@ static struct variant *open_source(const char *path, const char *name, ako_error
     variant->params = json_object();
     variant->launch = json_object();
     variant->flags = g_ptr_array_new_with_free_func(g_free);
+    variant->headers = g_ptr_array_new_with_free_func(g_free);
+    variant->header_hashes = g_ptr_array_new_with_free_func(g_free);
     variant->include_folders = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(variant->include_folders, g_path_get_dirname(variant->path));
     if (!check_name(variant->name, err)) {

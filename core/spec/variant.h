@@ -20,6 +20,7 @@ struct variant {
     json_t *launch; /* a plan's JSON without binary, params, symbol and kinds */
     GPtrArray *include_folders; /* absolute: the source's own, `include`, and shipped variants/ */
     GPtrArray *flags;
+    GPtrArray *headers, *header_hashes; /* in step: the files behind `hash`; may be NULL */
 };
 
 /* Returns a variant that the caller owns, or NULL with err set. */
@@ -29,3 +30,5 @@ typedef struct variant variant_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(variant_t, variant_free)
 /* The product of its params' lengths. */
 int64_t variant_candidate_count(const struct variant *variant);
+/* Of a header's text as text_read_bytes gives it. The caller g_frees it. */
+char *variant_header_hash(const GString *text);

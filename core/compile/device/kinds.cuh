@@ -1,13 +1,5 @@
-// What NVRTC sees before any candidate.
-#ifdef __CUDACC_RTC__
-// The built-in assert names the file, which would make a binary depend on where its source lies.
-#ifndef NDEBUG
-#undef assert
-#define assert(holds)                                                                              \
-    ((holds) ? (void)0 : __assertfail(#holds, "", __LINE__, __PRETTY_FUNCTION__, 1))
-#endif
-
 // Spells a kernel's parameter kinds (see plan/plan.h) in a mangled name, which NVRTC reports.
+#ifdef __CUDACC_RTC__
 template <class Type, bool = __is_enum(Type)> struct ako_kind {
     static constexpr char letter = '?';
 };

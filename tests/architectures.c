@@ -1,5 +1,7 @@
 /* Compiles each shipped variant for each architecture and dtype that its `where` allows: the first
  * and the last candidate that some shape admits. CI runs it; it needs no GPU. */
+#include "check/harness.h"
+#include "check/reference.h"
 #include "compile/compile.h"
 #include "spec/spec.h"
 #include <stdio.h>
@@ -12,6 +14,7 @@ struct sweep {
     struct compiler *compiler;
     GHashTable *labels; /* by build */
     GHashTable *unseen; /* the paths of variants that nothing has admitted yet */
+    GPtrArray *own;     /* variants that ako makes itself */
 };
 
 static void die(const ako_error *err)
@@ -108,8 +111,22 @@ static void submit_one(struct sweep *sweep, const struct variant *variant,
     }
 }
 
+/* Takes `variant`. */
+static void submit_own(struct sweep *sweep, struct variant *variant, enum reference_kind kind,
+                       const struct signature *signature)
+{
+    json_auto_t *params = reference_params(kind);
+    g_ptr_array_add(sweep->own, variant);
+    g_hash_table_insert(sweep->labels,
+                        compiler_submit(sweep->compiler, variant, params, signature, NULL),
+                        g_strdup_printf("%s %s", variant->name, signature ? signature->op : ""));
+}
+
 static void submit_op(struct sweep *sweep, const struct spec *spec)
 {
+    for (enum reference_kind kind = REFERENCE_PLAIN; kind <= REFERENCE_ORACLE; kind++)
+        submit_own(sweep, reference_variant(spec, spec->dtypes[0], kind, false), kind,
+                   spec->signatures[spec->dtypes[0]]);
     for (int i = 0; i < spec->dtype_count; i++) {
         const struct signature *signature = spec->signatures[spec->dtypes[i]];
         g_autoptr(GArray) calls = sample_calls(spec, signature, sweep->sm);
@@ -142,9 +159,12 @@ static int sweep_architecture(int sm, const GPtrArray *specs, GHashTable *unseen
 {
     ako_error err;
     g_autoptr(GHashTable) labels = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct sweep sweep = {sm, compiler_open(&(struct device_info){.sm = sm}, &err), labels, unseen};
+    g_autoptr(GPtrArray) own = g_ptr_array_new_with_free_func((GDestroyNotify)variant_free);
+    struct sweep sweep = {sm, compiler_open(&(struct device_info){.sm = sm}, &err), labels, unseen,
+                          own};
     if (!sweep.compiler)
         die(&err);
+    submit_own(&sweep, harness_variant(), REFERENCE_PLAIN, NULL);
     for (guint i = 0; i < specs->len; i++)
         submit_op(&sweep, specs->pdata[i]);
     int failures = count_failures(&sweep);

@@ -176,7 +176,8 @@ static char *add_scratch(struct writer *writer, const char *purpose,
 /* A reduction takes a warp for each element, or a whole block while there are few. */
 static json_t *step_geometry(const struct writer *writer, const char *count, bool shared)
 {
-    if (writer->emulated)
+    /* The CPU device runs the oracle fastest as one loop. */
+    if (writer->emulated && writer->oracle)
         return json_pack("{s[s] s[s]}", "grid", "1", "block", "1");
     g_autofree char *lanes =
         shared ? g_strdup_printf("(%s < 4096 ? 512 : 32)", count) : g_strdup("1");

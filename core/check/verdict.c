@@ -47,8 +47,8 @@ struct tally findings_total(const struct rig *rig, const struct findings *findin
         total.telling += tally->telling;
         total.far += tally->far;
         total.checksum += seed_mix(tally->checksum, i);
+        total.ulps = tally->share > total.share ? tally->ulps : total.ulps;
         total.share = fmaxf(total.share, tally->share);
-        total.ulps = fmaxf(total.ulps, tally->ulps);
     }
     return total;
 }
@@ -144,21 +144,16 @@ static json_t *describe_value(GString *text, const struct rig *rig, const struct
                      "expected", expected, "budget", budget, "count", (json_int_t)tally->wrong);
 }
 
-static void raise_to(json_t *record, const char *key, double value)
-{
-    json_object_set_new(record, key,
-                        json_real(fmax(value, json_number_value(json_object_get(record, key)))));
-}
-
 void verdict_judge(json_t *record, const struct rig *rig, const struct plan *plan,
                    const struct trial *trial, const char *circumstance,
                    const struct findings *findings)
 {
     struct tally total = findings_total(rig, findings);
     /* The compare kernel's stand-in for a NaN or an infinity is no figure to keep. */
-    if (total.share < 1e20F && total.ulps < 1e20F) {
-        raise_to(record, "error_share", total.share);
-        raise_to(record, "error_ulps", total.ulps);
+    if (total.share < 1e20F && total.ulps < 1e20F &&
+        total.share >= json_number_value(json_object_get(record, "error_share"))) {
+        json_object_set_new(record, "error_share", json_real(total.share));
+        json_object_set_new(record, "error_ulps", json_real(total.ulps));
     }
     g_autoptr(GString) what = g_string_new("");
     json_auto_t *values = NULL;

@@ -36,12 +36,13 @@ AKO_INLINE void count_error(tally &t, const comparison &c, const expected &e, co
     float per_budget = 1 / (float)(j.budget / j.ulp), ulps = (float)(apart / j.ulp);
     ulps = ulps < 1e30f && (j.right || ako_is_finite(e.value)) ? ulps : 1e30f;
     float share = ulps > 0 ? fminf(ulps * per_budget, 1e30f) : 0;
-    t.ulps = fmaxf(t.ulps, ulps);
-    t.share = fmaxf(t.share, j.right ? fminf(share, 1) : fmaxf(share, 1));
+    share = j.right ? fminf(share, 1) : fmaxf(share, 1);
+    t.ulps = share > t.share ? ulps : t.ulps;
+    t.share = fmaxf(t.share, share);
     t.far += !(j.got == nearest || fabs(j.got - nearest) <= 1e-2 + 1e-2 * fabs(nearest));
     if (!j.right) {
         constexpr unsigned long long index_mask = (1ull << WORST_INDEX_BITS) - 1;
-        unsigned long long order = __float_as_uint(fmaxf(share, 1));
+        unsigned long long order = __float_as_uint(share);
         order = (order << 32 & ~index_mask) | (index_mask - flat);
         t.worst = order > t.worst ? order : t.worst;
         t.wrong++;
@@ -67,8 +68,8 @@ AKO_INLINE tally join_tallies(tally a, const tally &b)
     a.lean_upward += b.lean_upward;
     a.lean_allowed += b.lean_allowed;
     a.lean_count += b.lean_count;
+    a.ulps = b.share > a.share ? b.ulps : a.ulps;
     a.share = fmaxf(a.share, b.share);
-    a.ulps = fmaxf(a.ulps, b.ulps);
     return a;
 }
 
@@ -88,8 +89,8 @@ AKO_INLINE void publish(tally *all, const tally &t)
     atomicAdd(&all->lean_allowed, t.lean_allowed);
     atomicAdd(&all->lean_count, t.lean_count);
     // Floats that are not negative order as their bits do.
-    atomicMax((unsigned *)&all->share, __float_as_uint(t.share));
-    atomicMax((unsigned *)&all->ulps, __float_as_uint(t.ulps));
+    atomicMax((unsigned long long *)&all->ulps,
+              (unsigned long long)__float_as_uint(t.share) << 32 | __float_as_uint(t.ulps));
 }
 
 AKO_INLINE bool is_unwritten(const view &v, unsigned long long bits)

@@ -79,7 +79,7 @@ struct tally {
     /* Sums of signed errors as shares of the budget, and of the share that may have one sign. */
     double lean_outward, lean_upward, lean_allowed;
     unsigned long long lean_count;
-    float share, ulps;
+    float ulps, share; /* of the largest share; as one 64-bit word, they order by it */
 };
 
 enum { WORST_INDEX_BITS = 40 };

@@ -30,6 +30,20 @@ static struct node place_of(const struct builder *builder, yaml_mark_t mark)
     return (struct node){.path = builder->path, .line = builder->first_line + (int)mark.line};
 }
 
+/* libyaml says what it expected, which is seldom what went wrong on that line (from 0). */
+static const char *cure_for(const char *text, size_t line)
+{
+    for (; line > 0 && strchr(text, '\n'); line--)
+        text = strchr(text, '\n') + 1;
+    if (text[strspn(text, " ")] == '\t')
+        return "indent with spaces, not tabs";
+    if (g_strstr_len(text, strchrnul(text, '\n') - text, "\u00a0"))
+        return "replace the no-break spaces on this line with plain ones";
+    if (g_str_has_prefix(text, "```"))
+        return "remove the Markdown fence";
+    return "check the indentation and brackets, and " QUOTING;
+}
+
 static bool next_event(struct builder *builder, ako_error *err)
 {
     const yaml_parser_t *parser = &builder->parser;
@@ -45,8 +59,8 @@ static bool next_event(struct builder *builder, ako_error *err)
                                    ? g_strdup_printf(" %s from line %d", parser->context,
                                                      place_of(builder, parser->context_mark).line)
                                    : g_strdup("");
-    return fail_at(err, &place, "bad YAML: %s%s; indent with spaces, close brackets, and " QUOTING,
-                   parser->problem, context);
+    return fail_at(err, &place, "bad YAML: %s%s; %s", parser->problem, context,
+                   cure_for(builder->text, parser->problem_mark.line));
 }
 
 static bool add_weight(struct builder *builder, size_t weight, const struct node *place,

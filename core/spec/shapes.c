@@ -208,17 +208,23 @@ static bool expand_product(struct expansion *expansion, json_t *given, ako_error
     return ok;
 }
 
+static bool is_key(const struct signature *signature, const char *key)
+{
+    return (strchr(key, '.') ? signature_slot : signature_axis)(signature, key) >= 0;
+}
+
 static bool check_key(const struct signature *signature, const char *key, ako_error *err)
 {
+    if (is_key(signature, key))
+        return true;
     json_auto_t *scope = scope_of_launch(signature);
     g_autofree const char **names = names_of(scope);
     const char **kept = names;
     for (const char **name = names; *name; name++)
-        if (strchr(*name, '.') || signature_axis(signature, *name) >= 0)
+        if (is_key(signature, *name))
             *kept++ = *name;
     *kept = NULL;
-    return g_strv_contains(names, key) ||
-           fail_unknown(err, strchr(key, '.') ? "layout key" : "axis", key, names);
+    return fail_unknown(err, strchr(key, '.') ? "layout key" : "axis", key, names);
 }
 
 static bool parse_size(const char *text, int64_t *size, ako_error *err)
@@ -342,7 +348,7 @@ static bool read_product(struct expansion *expansion, const struct node *map, ak
         return false;
     for (int i = 0; i < map->count; i++) {
         const char *key = map->keys[i]->text, *text;
-        if (signature_axis(signature, key) < 0 && !check_key(signature, key, err))
+        if (!check_key(signature, key, err))
             return fail_in(err, map->keys[i]);
         if (node_length(map->values[i]) == 0)
             return fail_at(err, map->values[i], "'%s' needs a value", key);

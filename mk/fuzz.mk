@@ -23,5 +23,5 @@ fuzzers:
 fuzz-%: fuzzers
 	@mkdir -p $(BUILD)/fuzz/corpus/$*
 	G_SLICE=always-malloc G_DEBUG=fatal-warnings $(BUILD)/fuzz/fuzzers/$* -verbosity=0 \
-	    -print_final_stats=1 -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
+	    -print_funcs=0 -print_final_stats=1 -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
 	    -artifact_prefix=$(BUILD)/fuzz/$*- $(BUILD)/fuzz/corpus/$* $(SEEDS_$*)

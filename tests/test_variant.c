@@ -10,7 +10,8 @@ static struct variant *load(const char *name, const char *text)
     ako_error err;
     sandbox_write(name, text);
     struct variant *variant = variant_load(features, sandbox_path(name), &err);
-    assert_string_equal(variant ? "" : err.message, "");
+    if (!variant)
+        g_error("%s", err.message);
     return variant;
 }
 

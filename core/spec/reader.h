@@ -51,7 +51,7 @@ bool read_range(const struct node *node, enum dtype dtype, json_t *object, ako_e
 /* statements.c and shapes.c: each needs the spec's signatures. */
 
 bool read_statements(struct spec *spec, const struct node *node, ako_error *err);
-void statement_free(void *statement);
+void statement_free(void *pointer);
 bool read_shape_sets(struct spec *spec, const struct node *node, ako_error *err);
 
 /* variant.c, description.c and hash.c */

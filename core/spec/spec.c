@@ -233,7 +233,7 @@ static bool read_variants(struct spec *spec, const struct node *list, const char
         g_autofree char *folder = paths_shipped(name);
         return !g_file_test(folder, G_FILE_TEST_IS_DIR) || add_path(spec, folder, err);
     }
-    if (node_length(list) > MAX_VARIANTS)
+    if (list && list->count > MAX_VARIANTS)
         return fail_at(err, list, "too many variants; the limit is %d", MAX_VARIANTS);
     for (int i = 0; i < node_length(list); i++)
         if (!add_entry(spec, node_item(list, i), err))

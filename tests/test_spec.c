@@ -133,6 +133,7 @@ static const struct {
     {"{kind: capacity, max: 64}", "capacity", ":4:", "needs its maximum"},
     {"hidden: fixed", "hidden: fixed, t: fixed", ":4:", "'T' is kept"},
     {"twisted", "HIDDEN", ":5:", "upper-case name of 'hidden'"},
+    {"twisted", "bf16", ":5:", "kept for ako"},
     {"twisted", "2", ":5:", "words or integers"},
     {"hidden % 2", "hiden % 2", ":6:", "did you mean 'hidden'"},
     {"hidden % 2 == 0", "!hidden", ":6:", "put quotes"},
@@ -319,6 +320,12 @@ static void test_new_never_overwrites(G_GNUC_UNUSED void **state)
     assert_string_equal(sandbox_run(0, "ls"), "mine.cu\nmine.yaml\ntaken.cu\n");
 }
 
+static void test_new_op_passes_check(G_GNUC_UNUSED void **state)
+{
+    assert_holds(sandbox_run(0, "ako new mine && ako check mine.yaml --device cpu --dtype bf16"),
+                 ": 2 ok");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -336,6 +343,7 @@ int main(void)
         sandbox_test(test_shipped_ops_load),
         sandbox_test(test_list_shows_ops),
         sandbox_test(test_new_never_overwrites),
+        sandbox_test(test_new_op_passes_check),
     };
     features = text_read("tests/specs/features.yaml", 1, NULL);
     return features ? cmocka_run_group_tests(tests, NULL, NULL) : 1;

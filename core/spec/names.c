@@ -13,12 +13,12 @@ static const char keywords[] =
 
 static const char built_in[] =
     " T ako sm sm_count whole ceil_div threadIdx blockIdx blockDim gridDim warpSize std size_t"
-    " int8_t int32_t int64_t INFINITY NAN NULL ";
+    " int8_t int32_t int64_t INFINITY NAN NULL fp32 fp16 bf16 fp8 int4 int8 int32 int64 ";
 
 static const char functions[] =
     " sum max min may_round may_round_scaled rounded fast_tanh abs fabs fmax fmin fma sqrt rsqrt"
     " exp exp2 expm1 log log2 log1p pow sin cos tan tanh erf erfc floor ceil trunc round rint"
-    " copysign isnan isinf isfinite ";
+    " clamp sigmoid copysign isnan isinf isfinite ";
 
 /* Why an identifier is not free, or NULL. */
 static const char *reserved_as(const char *name)

@@ -14,6 +14,8 @@ int command_list(int argc, char **argv);
 int command_new(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_internal_device(int argc, char **argv);
+int command_export(int argc, char **argv);
+int command_internal_catalog(int argc, char **argv);
 int command_internal_compile(int argc, char **argv);
 
 /* Prints the error, and returns the exit status for it. */

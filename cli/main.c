@@ -16,6 +16,8 @@ static const struct command {
     {"list", command_list, "Show the shipped ops, or one op in full"},
     {"new", command_new, "Write a spec and a variant to start from"},
     {"doctor", command_doctor, "Say what this machine lacks"},
+    {"export", command_export, "Write decisions as plain C, or as a bundle for libako"},
+    {"internal-catalog", command_internal_catalog, NULL},
     {"internal-compile", command_internal_compile, NULL},
     {"internal-device", command_internal_device, NULL},
     {NULL, NULL, NULL},

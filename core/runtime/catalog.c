@@ -4,21 +4,20 @@
 bool coverage_read(const struct signature *signature, const json_t *entry,
                    struct coverage *coverage, ako_error *err)
 {
+    const json_t *serves = json_object_get(entry, "serves");
     struct call call;
+    *coverage = (struct coverage){.is_reference = !serves};
+    if (!serves)
+        return true;
     if (!call_from_json(signature, json_object_get(entry, "shape"), &call, err))
         return false;
-    const json_t *serves = json_object_get(entry, "serves");
-    *coverage = (struct coverage){
-        .is_reference = !serves,
-        .layout = call_layout_class(signature, &call),
-        .max_span = serves ? json_integer_value(json_object_get(serves, "max_span")) : INT64_MAX};
+    coverage->layout = call_layout_class(signature, &call);
+    coverage->max_span = json_integer_value(json_object_get(serves, "max_span"));
     for (int i = 0; i < signature->axis_count; i++) {
         const struct axis *axis = &signature->axes[i];
-        bool is_free = axis->kind == AXIS_CAPACITY || (axis->kind == AXIS_DYNAMIC && !serves);
-        int64_t most = axis->kind == AXIS_CAPACITY ? axis->max : INT64_MAX;
         const json_t *range = json_object_get(json_object_get(serves, "axes"), axis->name);
-        coverage->axes[i].low = is_free ? 1 : call.axes[i];
-        coverage->axes[i].high = is_free ? most : call.axes[i];
+        coverage->axes[i].low = axis->kind == AXIS_CAPACITY ? 1 : call.axes[i];
+        coverage->axes[i].high = axis->kind == AXIS_CAPACITY ? axis->max : call.axes[i];
         if (range && json_unpack((json_t *)range, "[II!]", &coverage->axes[i].low,
                                  &coverage->axes[i].high) != 0)
             return fail(err, AKO_BAD_INPUT, "the range of %s is not [low, high]", axis->name);

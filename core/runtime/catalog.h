@@ -6,7 +6,7 @@
  *                 "params": as text, "plan", "file": the binary, "checksum": of that file}]}
  *
  * `shape` and `serves` are the cache's. An entry without `serves` is the reference, which serves
- * every call with its fixed axes and options. In a bundle, `file` starts from the bundle's folder.
+ * every call and has no ID, timing or shape. In a bundle, `file` starts from the bundle's folder.
  */
 #pragma once
 #include "plan/plan.h"
@@ -29,7 +29,7 @@ static inline json_int_t checksum_end(uint64_t sum)
 
 /* The calls for which an entry was validated, apart from what its plan rules out. */
 struct coverage {
-    bool is_reference; /* takes any layout */
+    bool is_reference; /* takes any size and layout */
     struct call_layout layout;
     int64_t max_span;
     struct {

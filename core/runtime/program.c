@@ -118,7 +118,7 @@ static FILE *run(const ako_op *op, const char *command, const struct question *q
             snprintf(device, sizeof device, "cuda:%d", question->shelf->ordinal);
         count = add_flag(argv, count, "--device", device);
         count = add_flag(argv, count, "--dtype", question->dtype);
-        count = add_flag(argv, count, "--shape", question->shape);
+        count = add_flag(argv, count, "--shape", timing ? question->shape : NULL);
     }
     add_flag(argv, count, "--timing", timing);
     int output = memfd_create("ako", MFD_CLOEXEC), log = memfd_create("ako", MFD_CLOEXEC);

@@ -116,7 +116,7 @@ struct question {
     const struct shelf *shelf;
     const char *dtype, *shape;
 };
-/* With a question, the catalog holds the reference for its shape and nothing else. */
+/* With a question, the catalog holds the reference for its device and dtype and nothing else. */
 json_t *program_catalog(const ako_op *op, const struct question *question, ako_error *err);
 bool program_tune(const ako_op *op, const struct question *question, ako_error *err);
 

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { REFERENCE_BUCKET = 0 };
+
 /* Decisions with equal plans share one. */
 struct loaded_plan {
     struct loaded_plan *next;
@@ -14,13 +16,13 @@ struct loaded_plan {
 static inline size_t bucket_of(const struct signature *signature, const int64_t *axes,
                                struct call_layout layout, bool reference)
 {
-    uint64_t hash = signature->dtype;
-    if (!reference)
-        hash |= (uint64_t)layout.align << 8 | (uint64_t)layout.strided << 16 |
-                (uint64_t)layout.in_place << 32;
+    if (reference)
+        return REFERENCE_BUCKET;
+    uint64_t hash = signature->dtype | (uint64_t)layout.align << 8 |
+                    (uint64_t)layout.strided << 16 | (uint64_t)layout.in_place << 32;
     for (int i = 0; i < signature->axis_count; i++) {
         enum axis_kind kind = signature->axes[i].kind;
-        if (kind == AXIS_CAPACITY || (kind == AXIS_DYNAMIC && reference))
+        if (kind == AXIS_CAPACITY)
             continue;
         hash ^= (uint64_t)(kind == AXIS_DYNAMIC ? call_bucket(axes[i]) : axes[i]);
         hash *= UINT64_C(0x9e3779b97f4a7c15);
@@ -225,8 +227,7 @@ static inline bool covers(const struct coverage *coverage, const struct request 
             request->call.axes[i] > coverage->axes[i].high)
             return false;
     return request->max_span <= coverage->max_span &&
-           (coverage->is_reference ||
-            memcmp(&coverage->layout, &request->layout, sizeof request->layout) == 0);
+           memcmp(&coverage->layout, &request->layout, sizeof request->layout) == 0;
 }
 
 bool shelf_find(ako_op *op, struct shelf *shelf, const struct request *request, bool reference,
@@ -236,7 +237,8 @@ bool shelf_find(ako_op *op, struct shelf *shelf, const struct request *request, 
                                                          request->layout, reference)];
     for (; decision; decision = decision->next) {
         if (decision->signature != request->signature ||
-            decision->coverage.is_reference != reference || !covers(&decision->coverage, request))
+            decision->coverage.is_reference != reference ||
+            (!reference && !covers(&decision->coverage, request)))
             continue;
         if (!decision->plan && !load(op, shelf, decision, err))
             return false;

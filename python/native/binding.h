@@ -1,0 +1,49 @@
+/* One op of one cache, and one call of it on its way to libako. */
+#pragma once
+#include "python/native/native.h"
+
+enum { MAX_SCALARS = 8, SETTINGS_BYTES = 1024 };
+
+/* An argument's place. ako/_op.py numbers the keywords in the same way. */
+enum {
+    SLOT_SCALARS = AKO_MAX_TENSORS,
+    SLOT_OUT = SLOT_SCALARS + MAX_SCALARS,
+    SLOT_ZEROED,
+    SLOT_DTYPE,
+    SLOT_COUNT,
+    SLOT_SETTING = SLOT_COUNT,
+};
+
+struct binding {
+    PyObject ob_base;
+    ako_op *op;
+    PyObject *name;
+    PyObject *slots; /* {keyword: slot}, in the order of the positional parameters */
+    int cpu;
+    int input_count, tensor_count, scalar_count;
+    int updates[AKO_MAX_TENSORS]; /* for each output, the input that it updates, or -1 */
+    double defaults[MAX_SCALARS]; /* NaN for none */
+};
+
+struct invocation {
+    const struct binding *binding;
+    PyObject *values[SLOT_COUNT]; /* borrowed; an output's is the caller's `out` for it, or NULL */
+    char settings[SETTINGS_BYTES];
+    double scalars[MAX_SCALARS];
+    PyObject *backend;
+    int device;
+    struct array arrays[AKO_MAX_TENSORS], scratch, zeroed;
+    ako_tensor tensors[AKO_MAX_TENSORS];
+    ako_shape shapes[AKO_MAX_TENSORS];
+    ako_call call;
+};
+
+/* Sorts the arguments. Whether or not it succeeds, invocation_end undoes it. */
+bool invocation_begin(struct invocation *self, const struct binding *binding, PyObject *const *args,
+                      Py_ssize_t count, PyObject *keywords);
+void invocation_end(struct invocation *self);
+
+/* Each returns a new reference, or NULL with an exception set. */
+PyObject *invocation_launch(struct invocation *self);
+PyObject *invocation_choose(struct invocation *self);
+PyObject *invocation_shapes(struct invocation *self);

@@ -6,7 +6,7 @@ form takes one set of inputs, prepares what it needs untimed, and returns the la
 
 import os
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import operations
@@ -34,8 +34,15 @@ def allocating(function: Callable[..., Any]) -> list[Form]:
     return [form]
 
 
-def ako_winner(timing: str, case: Case) -> list[Form]:
+@cache
+def ako_op(name: str, chained: bool, on_miss: str) -> Any:
     import ako
+
+    return ako.Cache(chained=chained, on_miss=on_miss).load(name)
+
+
+def ako_winner(chained: bool, case: Case, on_miss: str = "fail") -> list[Form]:
+    op = ako_op(case.op, chained, on_miss)
 
     def form(inputs: Tensors) -> Launch:
         out = new_outputs(case, inputs)
@@ -44,8 +51,7 @@ def ako_winner(timing: str, case: Case) -> list[Form]:
             options["out"] = out if len(out) > 1 else out[0]
 
         def launch() -> Tensors:
-            ako.configure(timing=timing)
-            getattr(ako, case.op)(*inputs, **options)
+            op(*inputs, **options)
             return out or inputs[:2]
 
         return launch
@@ -174,8 +180,8 @@ def helion(case: Case) -> list[Form]:
 # A name that ends in +chain uses dependent launch.
 CONTENDERS: dict[str, Contender] = {
     "copy": copy,
-    "ako": partial(ako_winner, "lone"),
-    "ako+chain": partial(ako_winner, "chained"),
+    "ako": partial(ako_winner, False),
+    "ako+chain": partial(ako_winner, True),
     "eager": eager,
     "compile": compiled,
     "triton": partial(triton, False),

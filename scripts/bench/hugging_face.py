@@ -79,7 +79,7 @@ def shares_of_budget(case: Case, dtype: torch.dtype, device: str) -> dict[str, f
     budgets = list(rope_budgets(case, inputs, exact) if is_rope else rmsnorm_budgets(*inputs))
     results = {"transformers": transformers_result(case, inputs)}
     if device == "cuda":
-        results["ako"] = ako_winner("lone", case)[0](inputs)()
+        results["ako"] = ako_winner(False, case, on_miss="tune")[0](inputs)()
     shares = {}
     for name, outputs in results.items():
         triples = zip(outputs, exact, budgets, strict=True)
@@ -89,7 +89,7 @@ def shares_of_budget(case: Case, dtype: torch.dtype, device: str) -> dict[str, f
 
 
 def main() -> int:
-    sys.path.append(str(program.ROOT / "python"))
+    sys.path.append(str(program.ROOT / "build/python"))
     torch.set_grad_enabled(False)
     device, agreed = "cuda" if torch.cuda.is_available() else "cpu", True
     for case in CASES:

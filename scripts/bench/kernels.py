@@ -139,7 +139,7 @@ def run(arguments: argparse.Namespace, home: Path) -> list[Json]:
     began = time.perf_counter()
     os.environ.update(AKO_HOME=str(home), AKO_PROGRAM=str(arguments.ako.resolve()))
     os.environ.update(TORCHINDUCTOR_COMPILE_THREADS="1", OMP_NUM_THREADS="1")
-    sys.path.append(str(program.ROOT / "python"))
+    sys.path.append(str(program.ROOT / "build/python"))
     workers = start_workers(arguments.cases, arguments.jobs, arguments.peers)
     tune_all(arguments, home)
     cache = home / "kernel_cache.json"

@@ -2,6 +2,7 @@
 took, imports and the start of CUDA left out."""
 
 import itertools
+import os
 import random
 import time
 from typing import Any
@@ -32,12 +33,15 @@ def kernel_tuner(
         rows,
         [x, w, np.zeros_like(x), *sizes],
         space,
-        grid_div_x=["ROWS"],
+        grid_div_x=["GROUP"],
         block_size_names=["THREADS"],
         answer=[None, None, y, None, None, None, None],
         atol=0.05,
         lang="NVCUDA",
-        compiler_options=["--std=c++17"],
+        compiler_options=[
+            "--std=c++17",
+            f"-I{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/include",
+        ],
         strategy="random_sample",
         strategy_options={"max_fevals": 512, "time_limit": seconds},
         quiet=True,

@@ -36,10 +36,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     kernel(const T *x, const T *w, T *y, long long x_stride, long long y_stride, int rows,
            float eps)
 {
-    __shared__ float partials[ROWS][THREADS / 32];
+    __shared__ float partials[GROUP][THREADS / 32];
 #pragma unroll 1
-    for (int i = 0; i < ROWS; i++) {
-        long long row = (long long)blockIdx.x * ROWS + i;
+    for (int i = 0; i < GROUP; i++) {
+        long long row = (long long)blockIdx.x * GROUP + i;
         if (row < rows)
             normalise((const Values *)(x + row * x_stride), (const Values *)w,
                       (Values *)(y + row * y_stride), eps, partials[i]);

@@ -29,11 +29,11 @@ SPACE = {
     "THREADS": list(range(64, 1025, 64)),
     "COUNT": [1, 2, 4, 8],
     "UNROLL": [1, 2, 4, 8],
-    "ROWS": [1, 2],
+    "GROUP": [1, 2],
     "BACKWARDS": [0],
     "RESIDENT": [1],
 }
-LARGE_SPACE = {**SPACE, "ROWS": [1, 2, 3, 4, 8], "BACKWARDS": [0, 1], "RESIDENT": [1, 2]}
+LARGE_SPACE = {**SPACE, "GROUP": [1, 2, 3, 4, 8], "BACKWARDS": [0, 1], "RESIDENT": [1, 2]}
 CACHE = "kernel_cache.json"
 
 
@@ -49,7 +49,7 @@ def tune_space(
     header = {
         "params": space,
         "where": ["(x.align | w.align | y.align) % 16 == 0", "y.in_place == 0", among],
-        "grid": "ceil_div(rows, ROWS)",
+        "grid": "ceil_div(rows, GROUP)",
         "block": "THREADS",
         "args": ["x", "w", "y", "x.stride0", "y.stride0", "rows", "eps"],
     }

@@ -2,33 +2,30 @@
 # shellcheck shell=bash
 
 _ako_words() {
-    local ako=$1 word=$2 previous=$3
-    if ((COMP_CWORD == 1)); then
-        "$ako" --help | awk '/^  [a-z]/ { print $1 }'
-        echo --help --version
-    elif [[ $word == -* ]]; then
-        "$ako" "${COMP_WORDS[1]}" --help | grep -oP '^ +(-\w, )?\K--[\w-]+'
-    else
-        case $previous in
-        --device) echo cuda cpu ;;
-        --dtype) echo bf16 fp16 fp32 ;;
-        --timing) echo lone chained ;;
-        *) ((COMP_CWORD == 2)) && _ako_operands "$ako" "${COMP_WORDS[1]}" ;;
-        esac
-    fi
-}
-
-# A command that takes an OP takes a shipped one; others may have commands of their own.
-_ako_operands() {
-    local help spec
-    help=$("$1" "$2" --help)
-    if grep -qE "ako $2 .*\bOP\b" <<< "$help"; then
-        for spec in "$(dirname "$(realpath "$(type -P "$1")")")"/../share/ako/specs/*.yaml; do
+    local ako=$1 word=$2 previous=$3 command=() help spec
+    help=$("$ako" --help)
+    while [[ $help == "Usage: ako "*COMMAND* ]]; do
+        if ((${#command[@]} + 1 == COMP_CWORD)); then
+            awk '/^  [a-z]/ { print $1 } END { print "--help" }' <<< "$help"
+            return
+        fi
+        command+=("${COMP_WORDS[${#command[@]} + 1]}")
+        help=$("$ako" "${command[@]}" --help) || return
+    done
+    # Bash makes a word of the sign in --device=cpu.
+    [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
+    case $previous:$word in
+    *:-*) grep -oP '^ +(-\w, )?\K--[\w-]+' <<< "$help" ;;
+    --device:*) echo cuda cpu ;;
+    --dtype:*) echo bf16 fp16 fp32 ;;
+    --timing:*) echo lone chained ;;
+    "${command[-1]}":*)
+        grep -qE '^ +ako .*\bOP\b' <<< "$help" || return
+        for spec in "$(dirname "$(realpath "$(type -P "$ako")")")"/../share/ako/specs/*.yaml; do
             basename "$spec" .yaml
         done
-    else
-        grep -oP '^  \K(?!ako )[a-z][a-z-]*(?= )' <<< "$help"
-    fi
+        ;;
+    esac
 }
 
 _ako() {

@@ -1,7 +1,7 @@
 # `make install [PREFIX=/usr/local] [DESTDIR=]`. The tree can be moved as a whole.
 PREFIX ?= /usr/local
 # What goes into share/ako. Another part of the build may add to it.
-SHIPPED += $(wildcard specs variants skills templates)
+SHIPPED += $(wildcard specs variants skills)
 
 $(BUILD)/share/man/man1/ako.1: scripts/manual docs/ako.1.in $(BUILD)/bin/ako
 	@mkdir -p $(@D)

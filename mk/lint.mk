@@ -5,4 +5,4 @@ $(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
 	@touch $@
 
 .PHONY: tidy
-tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(CORE) $(CLI) $(SUPPORT) $(wildcard tests/*.c tests/gpu/*.c))
+tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(CORE) $(CLI) $(wildcard tests/*.c tests/*/*.c))

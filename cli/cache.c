@@ -5,6 +5,7 @@
 #include "report/diff.h"
 #include "report/report.h"
 #include "report/words.h"
+#include "tune/project.h"
 
 static void print_entries(const stored *chosen, const json_t *entries)
 {
@@ -102,7 +103,8 @@ static int command_merge(int argc, char **argv)
         return cli_fail(&err);
     size_t changed;
     g_autoptr(cache_handle) base = base_path ? cache_open_existing(base_path, &err) : NULL;
-    g_autoptr(cache_handle) cache = base || !base_path ? cache_open(path, &err) : NULL;
+    g_autoptr(cache_handle) cache =
+        base || !base_path ? project_open_cache(path, false, &err) : NULL;
     if (!cache || !cache_merge(cache, (const char *const *)argv + 1, base, &changed, &err) ||
         !refresh_report(cache, &err))
         return cli_fail(&err);
@@ -171,6 +173,7 @@ int command_cache(int argc, char **argv)
         const char *summary;
     } commands[] = {
         {"list", command_list_entries, "the decisions, and whether each still holds"},
+        {"verify", command_cache_verify, "fail on an invalid or missing decision"},
         {"diff", command_diff, "compare two caches, as Markdown for a pull request"},
         {"merge", command_merge, "join caches from several cards or shards"},
         {"prune", command_prune, "remove invalid decisions"},

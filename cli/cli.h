@@ -10,12 +10,15 @@ int command_check(int argc, char **argv);
 int command_explain(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_cache(int argc, char **argv);
+int command_cache_verify(int argc, char **argv);
 int command_list(int argc, char **argv);
 int command_new(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_internal_device(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_internal_catalog(int argc, char **argv);
+int command_internal_tuner(int argc, char **argv);
+int command_internal_launch(int argc, char **argv);
 int command_internal_compile(int argc, char **argv);
 
 /* Prints the error, and returns the exit status for it. */

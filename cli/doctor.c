@@ -1,11 +1,11 @@
 /* ako doctor: what this machine has and lacks. */
 #include "base/embed.h"
 #include "base/paths.h"
-#include "cache/cache.h"
 #include "cli/cli.h"
 #include "compile/compile.h"
 #include "compile/nvrtc.h"
 #include "spec/spec.h"
+#include "tune/project.h"
 #include <stdio.h>
 
 EMBED(probe_source, "cli/doctor.cu");
@@ -24,7 +24,7 @@ static char *examine_ops(ako_error *err)
 
 static char *examine_cache(const char *path, ako_error *err)
 {
-    struct cache *cache = cache_open(path, err);
+    struct cache *cache = project_open_cache(path, false, err);
     char *found = NULL;
     if (cache && cache_check_writable(cache, err)) {
         size_t count = json_array_size(cache_entries(cache));

@@ -18,6 +18,8 @@ static const struct command {
     {"doctor", command_doctor, "Say what this machine lacks"},
     {"export", command_export, "Write decisions as plain C, or as a bundle for libako"},
     {"internal-catalog", command_internal_catalog, NULL},
+    {"internal-tuner", command_internal_tuner, NULL},
+    {"internal-launch", command_internal_launch, NULL},
     {"internal-compile", command_internal_compile, NULL},
     {"internal-device", command_internal_device, NULL},
     {NULL, NULL, NULL},

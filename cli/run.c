@@ -1,6 +1,7 @@
 #include "cli/run.h"
 #include "cache/entry.h"
 #include "report/report.h"
+#include "tune/project.h"
 #include <stdio.h>
 
 /* JSON readers keep whole numbers exact up to here. */
@@ -40,7 +41,7 @@ bool run_parse(run *self, int argc, char **argv, const char *summary, const GOpt
         {"timing", 0, 0, G_OPTION_ARG_STRING, &self->timing,
          "Whether neighbouring launches overlap (default: lone)", "lone|chained"},
         {"cache", 0, 0, G_OPTION_ARG_FILENAME, &self->cache_path,
-         "The cache (default: ~/.ako/kernel_cache.json)", "FILE"},
+         "The cache (default: ako.yaml's, or ~/.ako/kernel_cache.json)", "FILE"},
         {"seed", 0, 0, G_OPTION_ARG_STRING, &self->seed, "Draw the inputs of an earlier run again",
          "N"},
         {"deterministic", 0, 0, G_OPTION_ARG_NONE, &self->deterministic,
@@ -51,7 +52,7 @@ bool run_parse(run *self, int argc, char **argv, const char *summary, const GOpt
     g_array_append_vals(flags, shared, G_N_ELEMENTS(shared));
     for (; own && own->long_name; own++)
         g_array_append_vals(flags, own, 1);
-    if (!cli_parse(&argc, &argv, "OP", summary, (const GOptionEntry *)flags->data, 1, err))
+    if (!cli_parse(&argc, &argv, "[OP]", summary, (const GOptionEntry *)flags->data, 1, err))
         return false;
     self->op = argc > 1 ? argv[1] : NULL;
     self->agenda = agenda_new();
@@ -59,17 +60,35 @@ bool run_parse(run *self, int argc, char **argv, const char *summary, const GOpt
     return set_options(self, err);
 }
 
+bool run_add_cases(const run *self, struct agenda *agenda, bool emulated, ako_error *err)
+{
+    struct agenda_request request = {self->op,         self->dtypes,        self->shapes,
+                                     self->shape_sets, self->variant_paths, self->options.chained};
+    if (self->op)
+        return agenda_add(agenda, &request, emulated, err);
+    if (!project_exists())
+        return fail(err, AKO_BAD_INPUT,
+                    "name an op or a spec's path, or list ops in " PROJECT_FILE
+                    "; 'ako list' shows the shipped ops");
+    if (self->dtypes || self->shapes || self->shape_sets || self->variant_paths || self->timing)
+        return fail(
+            err, AKO_BAD_INPUT,
+            "with no op, " PROJECT_FILE
+            " gives the dtypes, shapes, variants and timing; name an op to use those flags");
+    return project_add_cases(agenda, emulated, err);
+}
+
+bool run_load(run *self, ako_error *err)
+{
+    if (!run_add_cases(self, self->agenda, g_str_has_prefix(self->options.device, "cpu"), err))
+        return false;
+    self->cache = project_open_cache(self->cache_path, false, err);
+    return self->cache != NULL;
+}
+
 bool run_open(run *self, ako_error *err)
 {
-    if (!self->op)
-        return fail(err, AKO_BAD_INPUT,
-                    "name an op or a spec's path; 'ako list' shows the shipped ops");
-    struct agenda_request request = {self->op, self->dtypes, self->shapes, self->shape_sets,
-                                     self->variant_paths};
-    if (!agenda_add(self->agenda, &request, g_str_equal(self->options.device, "cpu"), err))
-        return false;
-    self->cache = cache_open(self->cache_path, err);
-    self->tuner = self->cache ? tuner_open(&self->options, err) : NULL;
+    self->tuner = run_load(self, err) ? tuner_open(&self->options, err) : NULL;
     return self->tuner != NULL;
 }
 
@@ -94,6 +113,7 @@ void run_begin_case(run *self, const struct agenda_item *item)
     g_autofree char *shape = spec_shape_text(item->tuned.shape);
     g_autofree char *label = g_strdup_printf("%s %s %s", item->tuned.spec->op,
                                              dtype_info(item->tuned.dtype)->name, shape);
+    self->options.chained = item->chained;
     progress_begin_case(&self->progress, label);
 }
 

@@ -20,7 +20,10 @@ typedef struct run {
 /* Parses `OP`, the shared flags and `own` (may be NULL). `self` starts zeroed. */
 bool run_parse(run *self, int argc, char **argv, const char *summary, const GOptionEntry *own,
                ako_error *err);
-/* Adds the cases that the flags name, then opens the cache and the device. */
+/* Adds the cases that the op and flags name, or with no op those of ako.yaml. */
+bool run_add_cases(const run *self, struct agenda *agenda, bool emulated, ako_error *err);
+/* Fills the run's own agenda and opens the cache. run_open then opens the device too. */
+bool run_load(run *self, ako_error *err);
 bool run_open(run *self, ako_error *err);
 void run_clear(run *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(run, run_clear)

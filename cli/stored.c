@@ -1,6 +1,7 @@
 #include "cli/stored.h"
 #include "cache/entry.h"
 #include "report/report.h"
+#include "tune/project.h"
 
 bool stored_open(stored *self, int argc, char **argv, const char *summary, const GOptionEntry *own,
                  ako_error *err)
@@ -23,7 +24,7 @@ bool stored_open(stored *self, int argc, char **argv, const char *summary, const
     if (!cli_parse(&argc, &argv, "[OP|ID]", summary, (void *)flags->data, 1, err))
         return false;
     filter->name = argc > 1 ? g_strdup(argv[1]) : NULL;
-    self->cache = cache_open_existing(self->path, err);
+    self->cache = project_open_cache(self->path, true, err);
     if (!self->cache)
         return false;
     self->specs = survey_new(self->cache);

@@ -2,12 +2,17 @@
 #include "cli/run.h"
 #include "report/report.h"
 #include "report/words.h"
+#include "tune/crew.h"
+#include "tune/project.h"
+#include <math.h>
 #include <stdio.h>
 
 struct tuning {
     run *run;
     double budget_s;
     gboolean retune;
+    GStrv launchers;
+    int workers;
     json_t *entries;   /* of all cases, tuned now or earlier */
     ako_error failure; /* the gravest that did not stop the run */
 };
@@ -60,12 +65,11 @@ static double case_budget_s(const struct tuning *tuning)
     return tuning->budget_s > 0 ? MAX(left_s / (progress->total - progress->done), 1e-3) : 0;
 }
 
-static bool tune_item(struct tuning *tuning, struct agenda_item *item, ako_error *err)
+/* `entry` is NULL if tuning failed with err. Returns whether the other cases can go on. */
+static bool store_outcome(struct tuning *tuning, const struct agenda_item *item, json_t *entry,
+                          ako_error *err)
 {
     run *self = tuning->run;
-    run_begin_case(self, item);
-    item->tuned.budget_s = case_budget_s(tuning);
-    json_auto_t *entry = tune_case(self->tuner, &item->tuned, err);
     if (entry)
         agenda_note_paths(item, self->cache, entry);
     if (!entry || !cache_put(self->cache, entry, err)) {
@@ -79,6 +83,14 @@ static bool tune_item(struct tuning *tuning, struct agenda_item *item, ako_error
     return true;
 }
 
+static bool tune_item(struct tuning *tuning, struct agenda_item *item, ako_error *err)
+{
+    run_begin_case(tuning->run, item);
+    item->tuned.budget_s = case_budget_s(tuning);
+    json_auto_t *entry = tune_case(tuning->run->tuner, &item->tuned, err);
+    return store_outcome(tuning, item, entry, err);
+}
+
 static bool tune_all(struct tuning *tuning, ako_error *err)
 {
     GPtrArray *items = tuning->run->agenda->items;
@@ -90,6 +102,77 @@ static bool tune_all(struct tuning *tuning, ako_error *err)
             return false;
     }
     return true;
+}
+
+/* Each model of device has all the cases, under keys of its own. */
+static bool enlist_model(struct tuning *tuning, crew *workers, struct agenda *agenda,
+                         const struct crew_event *event, ako_error *err)
+{
+    run *self = tuning->run;
+    if (!run_add_cases(self, agenda, event->device->emulated, err) ||
+        !agenda_consult(agenda, self->cache, event->device, event->compiler, &self->options, err))
+        return false;
+    g_autoptr(GPtrArray) due = g_ptr_array_new();
+    for (guint i = 0; i < agenda->items->len; i++) {
+        struct agenda_item *item = agenda->items->pdata[i];
+        if (needs_tuning(tuning, item))
+            g_ptr_array_add(due, item);
+        else
+            note_entry(tuning, item, json_incref(item->stored), true);
+    }
+    for (guint i = 0; i < due->len; i++) {
+        struct agenda_item *item = due->pdata[i];
+        item->tuned.budget_s = tuning->budget_s / ceil((double)due->len / crew_size(workers));
+        crew_add(workers, event->device->name, item);
+    }
+    self->progress.total += (int)due->len;
+    return !due->len || cache_check_writable(self->cache, err);
+}
+
+static bool finish_case(struct tuning *tuning, const struct crew_event *event, ako_error *err)
+{
+    json_auto_t *entry = event->entry;
+    run_begin_case(tuning->run, event->item);
+    tuning->run->progress.case_start_us = event->start_us;
+    *err = event->err;
+    /* A case that keeps losing its workers does not stop the others. */
+    return store_outcome(tuning, event->item, entry, err) ||
+           (!entry && err->status == AKO_UNAVAILABLE);
+}
+
+static bool tune_with_crew(struct tuning *tuning, ako_error *err)
+{
+    g_autoptr(GPtrArray) agendas = g_ptr_array_new_with_free_func((GDestroyNotify)agenda_free);
+    g_autoptr(crew) workers =
+        crew_start(&tuning->run->options, tuning->launchers, tuning->workers, err);
+    progress_start(&tuning->run->progress, 0);
+    for (bool goes_on = workers != NULL; goes_on;) {
+        struct crew_event event = crew_next(workers);
+        if (event.kind == CREW_END) {
+            *err = event.err;
+            return err->status == AKO_OK;
+        }
+        if (event.kind == CREW_NOTICE) {
+            fprintf(stderr, "ako: %s\n", event.err.message);
+        } else if (event.kind == CREW_MODEL) {
+            g_ptr_array_add(agendas, agenda_new());
+            goes_on = enlist_model(tuning, workers, agendas->pdata[agendas->len - 1], &event, err);
+        } else {
+            goes_on = finish_case(tuning, &event, err);
+        }
+    }
+    return false;
+}
+
+static bool tune(struct tuning *tuning, ako_error *err)
+{
+    run *self = tuning->run;
+    if (!tuning->launchers && tuning->workers == 1 && !strchr(self->options.device, ','))
+        return run_open(self, err) && prepare(tuning, err) && tune_all(tuning, err);
+    bool finished = run_load(self, err) && tune_with_crew(tuning, err);
+    entry_sort(tuning->entries);
+    entry_sort(self->results);
+    return finished;
 }
 
 /* A report that cannot be written is worth a line, but the decisions stand. */
@@ -115,29 +198,34 @@ static void show(const struct tuning *tuning)
 int command_tune(int argc, char **argv)
 {
     g_auto(run) self = {0};
+    g_auto(GStrv) launchers = NULL;
     json_auto_t *entries = json_array();
-    struct tuning tuning = {.run = &self, .entries = entries};
+    struct tuning tuning = {.run = &self, .entries = entries, .workers = 1};
     const GOptionEntry flags[] = {
         {"budget", 0, 0, G_OPTION_ARG_DOUBLE, &tuning.budget_s,
          "Search for about this long in all, instead of trying every candidate", "SECONDS"},
         {"retune", 0, 0, G_OPTION_ARG_NONE, &tuning.retune, "Tune even what the cache already has",
          NULL},
+        {"launcher", 0, 0, G_OPTION_ARG_STRING_ARRAY, &launchers,
+         "Start workers with this, such as 'srun --gpus=1' or 'ssh HOST' (repeatable)", "COMMAND"},
+        {"workers", 0, 0, G_OPTION_ARG_INT, &tuning.workers,
+         "Workers for each launcher and each device of --device cuda:0,cuda:1 (default: 1)", "N"},
         {0},
     };
     ako_error err = {0};
     if (!run_parse(&self, argc, argv,
                    "Compiles, validates and times an op's candidates, and stores the fastest for "
-                   "each shape.",
+                   "each shape.\nWith no op, does so for what " PROJECT_FILE " lists.",
                    flags, &err))
         return cli_fail(&err);
     if (!(tuning.budget_s >= 0 && tuning.budget_s < 1e9)) {
         error_set(&err, AKO_BAD_INPUT, "--budget takes a number of seconds above 0");
         return cli_fail(&err);
     }
-    if (!run_open(&self, &err) || !prepare(&tuning, &err))
-        return cli_fail(&err);
-    bool finished = tune_all(&tuning, &err);
-    show(&tuning);
+    tuning.launchers = launchers;
+    bool finished = tune(&tuning, &err) && (self.op || project_drop_superseded(self.cache, &err));
+    if (json_array_size(self.results))
+        show(&tuning);
     if (!finished)
         return cli_fail(&err);
     return tuning.failure.status ? cli_fail(&tuning.failure) : 0;

@@ -46,7 +46,7 @@ static void test_explain_shows_margin_element_and_replay(G_GNUC_UNUSED void **st
     entries_set(entry, "origin.variant_files", json_pack("[s]", "it's here/cut.cu"));
     store("c.json", entries_set(entry, "key.timing", json_string("chained")));
     const char *text = sandbox_run(0, "ako explain norm --cache c.json");
-    assert_holds(text, "25.0% ahead of fast:THREADS=128, beyond the noise of 2.0%");
+    assert_holds(text, "25.0% ahead of fast:THREADS=128, beyond the noise of 4.2%");
     assert_holds(text, "y[3, 8192] is nan, expected 1.25, budget 0.0078 (131072 over budget)");
     assert_holds(text, "ako check norm --dtype bf16 --shape rows=16,hidden=16384 --variant "
                        "'./it'\\''s here/cut.cu' --only cut:THREADS=256 --device cuda --timing "
@@ -132,7 +132,7 @@ static void test_diff_judges_by_the_noise(G_GNUC_UNUSED void **state)
     sandbox_run(0, "ako cache diff old.json new.json");
     assert_holds(
         sandbox_run(1, "ako cache diff old.json new.json --fail-on-regression"),
-        "| rows=4,hidden=64 | fast:THREADS=256 | 10.0 us | 10.5 us | +5.0% (noise 2.0%) |");
+        "| rows=4,hidden=64 | fast:THREADS=256 | 10.0 us | 10.5 us | +5.0% (noise 4.2%) |");
     assert_holds(sandbox_run(2, "ako cache diff old.json typo.json"), "no cache at typo.json");
 }
 

@@ -182,7 +182,8 @@ static bool write_file(struct cache *cache, ako_error *err)
 struct cache *cache_open(const char *path, ako_error *err)
 {
     struct cache *cache = g_new0(struct cache, 1);
-    cache->path = path ? g_canonicalize_filename(path, NULL) : paths_home("kernel_cache.json");
+    cache->path =
+        path && *path ? g_canonicalize_filename(path, NULL) : paths_home("kernel_cache.json");
     cache->real_path = file_resolve(cache->path);
     cache->records = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, record_free);
     cache->entries = json_array();

@@ -8,6 +8,7 @@
  *    "bytes": read and written by one call, "copy_gbps": the card's measured copy rate,
  *    "candidates": [candidate, ...],  the winner first, then the timed by time, then the rest
  *    "origin": {"ako", "contract", "driver", "compiler", "variants": a hash of all that competed,
+ *               "sm", "sm_count": as `where` saw them,
  *               "seed", "emulated", "spec": a shipped op's name, or a path from the cache's folder,
  *               "variant_files": [--variant paths from the cache's folder], if there were any,
  *               "tried", "space": candidates tried and possible, if a search left some out}}
@@ -37,7 +38,7 @@ enum {
 
 struct cache;
 
-/* Reads `path`, or $AKO_HOME/kernel_cache.json for NULL. A missing file is an empty cache; a damaged
+/* Reads `path`, or $AKO_HOME/kernel_cache.json for NULL or "". A missing file is an empty cache; a damaged
  * or newer one is an error that says what to do. */
 struct cache *cache_open(const char *path, ako_error *err);
 /* For those who only read, to whom a named file that is missing is a mistake. */

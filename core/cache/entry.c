@@ -102,6 +102,27 @@ char *entry_sort_text(const json_t *key)
     return g_string_free(text, false);
 }
 
+static int compare_texts(const void *left, const void *right)
+{
+    return strverscmp(entry_text(left, "text"), entry_text(right, "text"));
+}
+
+void entry_sort(json_t *entries)
+{
+    GList *pairs = NULL;
+    for (size_t i = json_array_size(entries); i-- > 0;) {
+        json_t *entry = json_array_get(entries, i);
+        g_autofree char *text = entry_sort_text(entry_get(entry, "key"));
+        pairs = g_list_prepend(pairs, json_pack("{s:s, s:O}", "text", text, "entry", entry));
+    }
+    json_array_clear(entries);
+    for (pairs = g_list_sort(pairs, compare_texts); pairs;
+         pairs = g_list_delete_link(pairs, pairs)) {
+        json_array_append(entries, entry_get(pairs->data, "entry"));
+        json_decref(pairs->data);
+    }
+}
+
 /* A list of objects takes a line for each, and whatever holds one a line for each member. */
 static bool takes_lines(json_t *json)
 {

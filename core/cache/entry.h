@@ -29,5 +29,7 @@ double entry_speedup(const json_t *entry, const json_t *candidate);
 char *entry_key_text(const json_t *key);
 /* Text for strverscmp, which then puts rows=16 before rows=128. The caller g_frees it. */
 char *entry_sort_text(const json_t *key);
+/* Puts an array of entries in that order. */
+void entry_sort(json_t *entries);
 /* An entry as the file holds it, indented and with no final newline. The caller g_frees it. */
 char *entry_format(const json_t *entry);

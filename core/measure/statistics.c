@@ -28,8 +28,13 @@ struct summary statistics_summarise(double *values, int count)
     return (struct summary){median, median > 0 ? error / median : 0};
 }
 
+double statistics_margin(double noise, double other_noise)
+{
+    return fmax(LEAST_GAIN, 3 * hypot(noise, other_noise));
+}
+
 bool statistics_is_faster(struct summary challenger, struct summary holder)
 {
-    double margin = fmax(LEAST_GAIN, 3 * hypot(challenger.noise, holder.noise));
+    double margin = statistics_margin(challenger.noise, holder.noise);
     return challenger.median * (1 + margin) < holder.median;
 }

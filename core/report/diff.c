@@ -1,17 +1,16 @@
 #include "report/diff.h"
 #include "cache/entry.h"
+#include "measure/statistics.h"
 #include "report/words.h"
 
-/* Samples within one run can agree more closely than two runs do. */
-static const double least_noise = 0.01;
 /* Five tables of this many rows stay below GitHub's limit on a pull request's text. */
 enum { MAX_ROWS = 50 };
 
 static json_t *compare(const json_t *old, const json_t *new)
 {
     double old_us = entry_time_us(entry_winner(old)), new_us = entry_time_us(entry_winner(new));
-    double noise = MAX(least_noise, entry_number(entry_winner(old), "noise") +
-                                        entry_number(entry_winner(new), "noise"));
+    double noise = statistics_margin(entry_number(entry_winner(old), "noise"),
+                                     entry_number(entry_winner(new), "noise"));
     double ratio = old_us > 0 && new_us > 0 ? new_us / old_us : 1;
     const char *change = ratio > 1 + noise ? "slower" : "same";
     return json_pack("{s:s, s:O, s:O, s:f, s:f}", "change",

@@ -1,6 +1,7 @@
 /* One decision in full. */
 #include "cache/entry.h"
 #include "cache/standing.h"
+#include "measure/statistics.h"
 #include "report/report.h"
 #include "report/words.h"
 
@@ -98,7 +99,8 @@ static void append_margin(GString *out, const json_t *entry)
         return;
     }
     double margin = entry_speedup(entry, second) - 1;
-    double noise = entry_number(entry_winner(entry), "noise") + entry_number(second, "noise");
+    double noise = statistics_margin(entry_number(entry_winner(entry), "noise"),
+                                     entry_number(second, "noise"));
     g_autofree char *name = words_candidate(second);
     g_string_append_printf(out, "margin:  %.1f%% %s %s, %s the noise of %.1f%%\n",
                            100 * ABS(margin), margin < 0 ? "behind" : "ahead of", name,

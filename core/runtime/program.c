@@ -111,7 +111,8 @@ static FILE *run(const ako_op *op, const char *command, const struct question *q
                  const char *timing, ako_error *err)
 {
     const char *argv[MAX_WORDS] = {op->cache->program, command, op->source};
-    int count = add_flag(argv, 3, "--cache", op->cache->file);
+    /* "" is the default cache, even in a folder whose ako.yaml names another. */
+    int count = add_flag(argv, 3, "--cache", op->cache->file ? op->cache->file : "");
     char device[32] = "cpu";
     if (question) {
         if (question->shelf->context)

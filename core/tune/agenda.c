@@ -135,6 +135,7 @@ bool agenda_add(struct agenda *agenda, const struct agenda_request *request, boo
             json_t *shape = json_deep_copy(json_array_get(shapes, j));
             item->tuned = (struct tune_case){spec, g_array_index(dtypes, enum dtype, i), shape,
                                              .whole = json_object_del(shape, "whole") == 0};
+            item->chained = request->chained;
             item->variant_paths = g_strdupv((char **)request->variant_paths);
             if (is_listed(agenda, first, &item->tuned))
                 item_free(item);
@@ -152,18 +153,13 @@ static const struct variant *find_by_hash(const GPtrArray *variants, const char 
     return NULL;
 }
 
-/* The stored winner's variant, unchanged: among those that compete, in a file that the entry
- * names, or among the spec's own when --variant has replaced them. */
-static const struct variant *find_holder(struct agenda *agenda, const struct agenda_item *item,
-                                         const struct cache *cache)
+const struct variant *agenda_find_variant(struct agenda *agenda, const struct agenda_item *item,
+                                          const char *hash, const char *path)
 {
     const struct spec *spec = item->tuned.spec;
-    const char *hash = entry_text(item->stored, "winner.source");
     const struct variant *holder = find_by_hash(spec->variants, hash);
     if (holder || (holder = find_by_hash(agenda->variants, hash)))
         return holder;
-    g_autofree char *path =
-        cache_variant_file(cache, item->stored, entry_text(item->stored, "winner.variant"));
     struct variant *loaded = path ? variant_load(spec, path, NULL) : NULL;
     if (loaded)
         g_ptr_array_add(agenda->variants, loaded);
@@ -196,18 +192,22 @@ static void consult(struct agenda *agenda, struct agenda_item *item, const struc
     item->stored = json_deep_copy(cache_find(cache, item->key));
     if (!item->stored)
         return;
-    item->tuned.holder = find_holder(agenda, item, cache);
+    const char *winner = entry_text(item->stored, "winner.variant");
+    g_autofree char *path = cache_variant_file(cache, item->stored, winner);
+    item->tuned.reference_holds = g_str_equal(winner, "reference");
+    item->tuned.holder =
+        agenda_find_variant(agenda, item, entry_text(item->stored, "winner.source"), path);
     item->tuned.holder_params = entry_get(item->stored, "winner.params");
     if (!json_is_object(item->tuned.holder_params))
         item->tuned.holder = NULL;
     bool admitted = true, served = is_served(item, call, &admitted);
     item->tuned.whole |= !admitted;
-    item->is_current =
-        served &&
-        cache_standing(cache, item->stored, item->tuned.spec, driver, compiler, NULL) ==
-            STANDING_CURRENT &&
-        (!item->tuned.whole || json_is_true(entry_get(item->stored, "serves.whole"))) &&
+    item->is_served =
+        served && (!item->tuned.whole || json_is_true(entry_get(item->stored, "serves.whole"))) &&
         (!deterministic || json_is_true(entry_get(item->stored, "winner.deterministic")));
+    item->is_current =
+        item->is_served && cache_standing(cache, item->stored, item->tuned.spec, driver, compiler,
+                                          NULL) == STANDING_CURRENT;
 }
 
 bool agenda_consult(struct agenda *agenda, const struct cache *cache,
@@ -220,7 +220,8 @@ bool agenda_consult(struct agenda *agenda, const struct cache *cache,
         struct agenda_item *item = agenda->items->pdata[i];
         if (!tune_call(device, &item->tuned, &call, err))
             return false;
-        item->key = tune_key(device, &item->tuned, &call, options->chained);
+        item->chained |= options->chained;
+        item->key = tune_key(device, &item->tuned, &call, item->chained);
         g_autofree char *text = entry_key_text(item->key);
         struct agenda_item *first = g_hash_table_lookup(by_key, text);
         if (first) {

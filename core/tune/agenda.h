@@ -10,14 +10,17 @@ struct agenda_request {
     char *const *shapes;        /* as --shape takes them */
     char *const *shape_sets;    /* by default `default`, made small for the CPU device */
     char *const *variant_paths; /* replace the spec's variants */
+    bool chained;
 };
 
 struct agenda_item {
     struct tune_case tuned;
     GStrv variant_paths;
+    bool chained;
     /* Set by agenda_consult. */
     json_t *key;
     json_t *stored;  /* the cache's entry for the key, or NULL */
+    bool is_served;  /* that entry covers what is asked, whatever its standing */
     bool is_current; /* it needs no tuning */
 };
 
@@ -38,6 +41,11 @@ bool agenda_add(struct agenda *agenda, const struct agenda_request *request, boo
 bool agenda_consult(struct agenda *agenda, const struct cache *cache,
                     const struct device_info *device, const char *compiler,
                     const struct tune_options *options, ako_error *err);
+
+/* The variant with this hash: among those that compete, in the file `path` (may be NULL), or among
+ * the spec's own when --variant has replaced them. NULL if it has changed. */
+const struct variant *agenda_find_variant(struct agenda *agenda, const struct agenda_item *item,
+                                          const char *hash, const char *path);
 
 /* Notes in a result's origin where its spec and variant files are, as seen from the cache. */
 void agenda_note_paths(const struct agenda_item *item, const struct cache *cache, json_t *result);

@@ -107,8 +107,10 @@ static void enter_favourites(struct contest *contest)
 {
     const struct tune_case *tuned = contest->tuned;
     struct pick pick = {.family = -1};
-    if (tuned->holder &&
-        !space_find(contest->space, tuned->holder->hash, tuned->holder_params, &pick))
+    if (tuned->reference_holds)
+        contest->holder = contest->reference;
+    else if (tuned->holder &&
+             !space_find(contest->space, tuned->holder->hash, tuned->holder_params, &pick))
         contest->holder = enter(contest, tuned->holder, json_incref(tuned->holder_params), pick);
     else if (tuned->holder && search_take(contest->search, pick))
         contest->holder = enter_pick(contest, pick);

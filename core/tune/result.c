@@ -98,6 +98,8 @@ static json_t *describe_origin(const struct contest *contest)
         "{ss si ss ss ss sI sb}", "ako", AKO_VERSION, "contract", CONTRACT_VERSION, "driver",
         device->driver, "compiler", tuner_compiler_version(contest->tuner), "variants", variants,
         "seed", (json_int_t)contest->tuner->options->seed, "emulated", device->emulated);
+    json_object_set_new(origin, "sm", json_integer(device->sm));
+    json_object_set_new(origin, "sm_count", json_integer(device->sm_count));
     if (!search_is_exhausted(contest->search) || contest->was_cut_short) {
         json_object_set_new(origin, "tried", json_integer(contest->candidates->len - 1));
         json_object_set_new(origin, "space", json_integer(space_size(contest->space)));

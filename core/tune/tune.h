@@ -25,6 +25,7 @@ struct tune_case {
      * beyond noise. */
     const struct variant *holder;
     json_t *holder_params;
+    bool reference_holds; /* the stored winner is the reference */
 };
 
 struct tuner;

@@ -3,7 +3,8 @@ BUILD ?= build
 CUDA_HOME ?= $(firstword $(wildcard .toolchain/cuda /usr/local/cuda))
 CFLAGS ?= -O2 -g
 PACKAGES := glib-2.0 yaml-0.1 jansson
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Werror
+WERROR ?= -Werror
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 $(WERROR)
 INCLUDES := -I. -Icore $(CUDA_HOME:%=-isystem %/include) \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 COMPILE := -std=gnu11 -D_GNU_SOURCE -fPIC -fvisibility=hidden $(WARNINGS) $(INCLUDES)

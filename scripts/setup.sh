@@ -96,4 +96,5 @@ need_build_tools() {
     need_toolkit
 }
 
-build() { make --silent --no-print-directory --jobs "$(nproc)" "$@"; }
+# A newer compiler's new warning should not stop a user. CI sets WERROR, and plain `make` has it.
+build() { make --silent --no-print-directory --jobs "$(nproc)" WERROR="${WERROR:-}" "$@"; }

@@ -57,7 +57,7 @@ static char *find_library(void)
         {g_getenv("CUDA_HOME"), IN_TOOLKIT},
         {shipped, ".toolchain/cuda/" IN_TOOLKIT},
         {"/usr/local/cuda", IN_TOOLKIT},
-        {shipped, "../../../" IN_PACKAGES}, /* ako itself in a Python package */
+        {shipped, "../../../../" IN_PACKAGES}, /* from site-packages/ako/_dist/share/ako */
         {g_getenv("VIRTUAL_ENV"), IN_PYTHON_PREFIX},
         {g_getenv("CONDA_PREFIX"), "{" IN_TOOLKIT "," IN_PYTHON_PREFIX "}"},
         {g_get_home_dir(), ".local/" IN_PYTHON_PREFIX},

@@ -133,19 +133,22 @@ template <class V> using if_number = std::enable_if_t<std::is_arithmetic_v<V> ||
     AKO_FUNCTION(H, H2, rsqrt)                                                                     \
     AKO_FUNCTION(H, H2, exp)                                                                       \
     AKO_FUNCTION(H, H2, exp2)                                                                      \
-    AKO_FUNCTION(H, H2, exp10) AKO_FUNCTION(H, H2, log) AKO_FUNCTION(H, H2, log2)                  \
-        AKO_FUNCTION(H, H2, log10) AKO_FUNCTION(H, H2, sin) AKO_FUNCTION(H, H2, cos)               \
-            AKO_FUNCTION(H, H2, tanh) AKO_FUNCTION(H, H2, rint) AKO_FUNCTION(H, H2, floor)         \
-                AKO_FUNCTION(H, H2, ceil) AKO_FUNCTION(H, H2, trunc)                               \
-                    AKO_BINARY(H, H2, __hmax, __hmax2, max(a, b))                                  \
-                        AKO_BINARY(H, H2, __hmin, __hmin2, min(a, b))                              \
-                            AKO_BINARY(H, H2, __hmax_nan, __hmax2_nan, a != a || a > b ? a : b)    \
-                                AKO_BINARY(H, H2, __hmin_nan, __hmin2_nan,                         \
-                                           a != a || a < b ? a : b) inline H                       \
-                                operator-(const H &a)                                              \
-    {                                                                                              \
-        return __hneg(a);                                                                          \
-    }                                                                                              \
+    AKO_FUNCTION(H, H2, exp10)                                                                     \
+    AKO_FUNCTION(H, H2, log)                                                                       \
+    AKO_FUNCTION(H, H2, log2)                                                                      \
+    AKO_FUNCTION(H, H2, log10)                                                                     \
+    AKO_FUNCTION(H, H2, sin)                                                                       \
+    AKO_FUNCTION(H, H2, cos)                                                                       \
+    AKO_FUNCTION(H, H2, tanh)                                                                      \
+    AKO_FUNCTION(H, H2, rint)                                                                      \
+    AKO_FUNCTION(H, H2, floor)                                                                     \
+    AKO_FUNCTION(H, H2, ceil)                                                                      \
+    AKO_FUNCTION(H, H2, trunc)                                                                     \
+    AKO_BINARY(H, H2, __hmax, __hmax2, max(a, b))                                                  \
+    AKO_BINARY(H, H2, __hmin, __hmin2, min(a, b))                                                  \
+    AKO_BINARY(H, H2, __hmax_nan, __hmax2_nan, a != a || a > b ? a : b)                            \
+    AKO_BINARY(H, H2, __hmin_nan, __hmin2_nan, a != a || a < b ? a : b)                            \
+    inline H operator-(const H &a) { return __hneg(a); }                                           \
     inline H2 operator-(const H2 &a) { return __hneg2(a); }                                        \
     inline H2 __h2div(H2 a, H2 b) { return a / b; }                                                \
     inline H __hfma(H a, H b, H c) { return fma(double(a), double(b), double(c)); }                \

@@ -23,3 +23,7 @@ gpu-tests: all $(GPU_TESTS)
 
 test-gpu: gpu-tests
 	@scripts/run-tests $(GPU_TESTS)
+
+# The programs behind scripts/corpus-seeds and scripts/mutants.
+$(BUILD)/corpus/%: $(BUILD)/obj/tests/corpus/%.o $(TEST_LINK) | $(BUILD)/ako
+	$(link_test)

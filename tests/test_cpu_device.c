@@ -1,13 +1,9 @@
 /* The CPU device, with kernels from the host compiler. */
 #include "compile/host.h"
 #include "device/device.h"
-#include <glib/gstdio.h>
-#include <setjmp.h>
-#include <stdarg.h>
+#include "tests/support/host_kernels.h"
 
-#include <cmocka.h>
-
-enum { THREADS = 64 };
+enum { THREADS = HOST_RUN_THREADS };
 static const char *const KERNELS[] = {"warp_functions",
                                       "narrow_types",
                                       "neighbours<true>",
@@ -26,84 +22,15 @@ static const char *const KERNELS[] = {"warp_functions",
                                       "deadlocks",
                                       NULL};
 static const char *const NONE[] = {NULL};
-static char *home, *module_path;
 
 static int compile_kernels(void **state)
 {
-    (void)state;
-    home = g_dir_make_tmp("ako-test-XXXXXX", NULL);
-    g_setenv("AKO_HOME", home, true);
-    module_path = g_build_filename(home, "kernels.so", NULL);
-    g_autofree char *source = NULL, *log = NULL;
-    g_autoptr(GBytes) binary = NULL;
-    ako_error err;
-    assert_true(g_file_get_contents("tests/cpu_device/kernels.cu", &source, NULL, NULL));
-    if (!host_compile(source, KERNELS, NONE, NONE, &binary, &log, &err) || !binary)
-        fail_msg("%s", log ?: err.message);
-    return !g_file_set_contents(module_path, g_bytes_get_data(binary, NULL),
-                                (gssize)g_bytes_get_size(binary), NULL);
+    sandbox_setup(state);
+    host_kernels_compile("tests/cpu_device/kernels.cu", KERNELS);
+    return 0;
 }
 
-static int remove_home(void **state)
-{
-    (void)state;
-    const char *argv[] = {"rm", "-r", home, NULL};
-    return !g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL,
-                         NULL, NULL);
-}
-
-struct run {
-    const char *kernel;
-    unsigned blocks, threads, replays; /* with no replays it is launched directly */
-    uint64_t seed;
-    ako_error err;
-};
-
-static bool launch_or_replay(struct device *device, const struct launch *launch, struct run *run)
-{
-    const struct device_ops *ops = device->ops;
-    if (!run->replays)
-        return ops->launch(device, launch, &run->err);
-    void *graph;
-    double time_us;
-    assert_true(ops->record_begin(device, NULL) && ops->launch(device, launch, NULL));
-    assert_true(ops->record_end(device, &graph, NULL));
-    for (unsigned i = 0; i < run->replays; i++)
-        if (!ops->replay(device, graph, &time_us, &run->err) || time_us <= 0)
-            fail_msg("%s", run->err.message);
-    ops->discard(device, graph);
-    return true;
-}
-
-/* The first integer that the kernel leaves, or -1. */
-static int result_of(struct run *run)
-{
-    struct device *device = device_open_cpu(NULL);
-    const struct device_ops *ops = device->ops;
-    struct launch launch = {.grid = {run->blocks, 1, 1},
-                            .block = {run->threads ?: THREADS, 1, 1},
-                            .shared_bytes = THREADS * sizeof(int),
-                            .arg_count = 1};
-    int index = 0, result = -1;
-    while (!g_str_equal(KERNELS[index], run->kernel))
-        index++;
-    g_autofree char *symbol = g_strdup_printf("ako_entry_%d", index);
-    struct buffer buffer = {0};
-    void *module = NULL;
-    device->shuffle_seed = run->seed;
-    assert_true(ops->start(device, NULL) && ops->allocate(device, 8, &buffer, NULL));
-    assert_true(ops->load(device, module_path, &module, NULL));
-    assert_true(ops->function(device, module, symbol, &launch.function, NULL));
-    memcpy(launch.arg_bytes, &buffer.address, sizeof buffer.address);
-    if (launch_or_replay(device, &launch, run))
-        assert_true(ops->read(device, &result, buffer.address, sizeof result, NULL));
-    ops->release(device, &buffer);
-    ops->unload(device, module);
-    ops->close(device);
-    return result;
-}
-
-#define RESULT(...) result_of(&(struct run){.kernel = __VA_ARGS__})
+#define RESULT(...) host_kernels_run(&(struct host_run){.kernel = __VA_ARGS__})
 
 static void test_right_kernels_work_in_any_order(void **state)
 {
@@ -119,9 +46,9 @@ static void test_right_kernels_work_in_any_order(void **state)
 static void test_narrow_types_round_to_nearest_even(void **state)
 {
     (void)state;
-    struct run run = {"narrow_types", .blocks = 1, .threads = 1};
-    if (result_of(&run) != 1)
-        fail_msg("%s", run.err.message);
+    struct host_run run = {"narrow_types", .blocks = 1, .threads = 1};
+    host_kernels_run(&run);
+    assert_string_equal(run.err.message, "");
 }
 
 static void test_races_and_unwritten_shared_memory_show(void **state)
@@ -165,10 +92,10 @@ static void test_faults_are_named(void **state)
         {"plain_update", "invalid launch", 1025},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
-        struct run run = {faults[i].kernel, .blocks = 20, .threads = faults[i].threads};
-        result_of(&run);
-        if (run.err.status != AKO_FAULT || !strstr(run.err.message, faults[i].words))
-            fail_msg("%s: '%s'", run.kernel, run.err.message);
+        struct host_run run = {faults[i].kernel, .blocks = 20, .threads = faults[i].threads};
+        host_kernels_run(&run);
+        assert_holds(run.err.message, faults[i].words);
+        assert_int_equal(run.err.status, AKO_FAULT);
     }
 }
 
@@ -209,5 +136,5 @@ int main(void)
         cmocka_unit_test(test_huge_buffers_cost_only_what_is_touched),
         cmocka_unit_test(test_flags_are_translated_and_errors_logged),
     };
-    return cmocka_run_group_tests(tests, compile_kernels, remove_home);
+    return cmocka_run_group_tests(tests, compile_kernels, sandbox_teardown);
 }

@@ -48,6 +48,9 @@ AKO_INLINE ako_real ako_finish_rounded(double value, double drift, double noise)
 // A function's result, when its argument's error can move it by `moved`.
 AKO_INLINE ako_real ako_finish_function(const ako_real &x, double value, double moved, double units)
 {
+    // At a pole that the argument only may be on, the result is anything but exact.
+    if (::fabs(value) == ako_infinity() && x.error() > 0 && ::fabs(x.value) <= 1)
+        return {0, ako_infinity(), 0};
     double noisy = x.noise > 0 ? x.noise / x.error() : 0;
     return ako_finish(value, moved * (1 - noisy), moved * noisy, units);
 }

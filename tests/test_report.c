@@ -21,9 +21,10 @@ static void test_the_table_has_each_figure(G_GNUC_UNUSED void **state)
     json_auto_t *entries = json_pack("[o]", entries_make("norm", 16, 16384, 2));
     g_autofree char *text = report_table(entries);
     assert_holds(
-        text, "norm bf16 on Test GPU\n"
-              "shape                 winner               time  GB/s  of copy  speed-up  error\n"
-              "rows=16,hidden=16384  fast:THREADS=256  2.00 us   524      52%     4.00x    49%\n");
+        text,
+        "norm bf16 on Test GPU\n"
+        "shape                 winner               time  GB/s  of copy  speed-up         error\n"
+        "rows=16,hidden=16384  fast:THREADS=256  2.00 us   524      52%     4.00x  0.5 ulp, 49%\n");
     assert_lacks(text, "emulation");
     entries_set(json_array_get(entries, 0), "origin.emulated", json_true());
     g_autofree char *emulated = report_table(entries);

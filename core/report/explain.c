@@ -87,7 +87,7 @@ static void append_serves(GString *out, const json_t *entry)
     }
     g_string_append(out, entry_text(entry, "key.layout"));
     if (*entry_text(entry, "winner.plan.where"))
-        g_string_append_printf(out, ", where %s", entry_text(entry, "winner.plan.where"));
+        g_string_append_printf(out, "\nwhere:   %s", entry_text(entry, "winner.plan.where"));
     g_string_append_c(out, '\n');
 }
 

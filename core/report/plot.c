@@ -5,7 +5,7 @@
 #include <math.h>
 
 enum { GREY = 8 }; /* page.html has this many hues before it */
-static const double width = 520, height = 220, left = 50, right = 498, top = 16, bottom = 196;
+static const double width = 520, height = 220, left = 50, right = 498, top = 20, bottom = 196;
 
 json_t *plot_colours(const json_t *entries)
 {
@@ -68,8 +68,8 @@ static double size(const json_t *entry)
 struct figure {
     const char *title, *caption, *unit;
     double (*value)(const json_t *entry);
-    double floor; /* the axis reaches down to this */
-    double limit; /* where the dashed line is */
+    double floor, ceiling; /* the axis spans these at least */
+    double limit;          /* where the dashed line is */
     const char *limit_name;
 };
 
@@ -102,7 +102,7 @@ static struct scale scale_around(double low, double high, bool is_logarithmic)
     } else {
         high = high > low ? high : low + 0.1;
         step = pow(10, floor(log10((high - low) / 5)));
-        double stretch = (high - low) / 5 / step;
+        double stretch = (high - low) / 6 / step;
         step *= stretch <= 1 ? 1 : stretch <= 2 ? 2 : stretch <= 5 ? 5 : 10;
         low = step * floor(low / step + 1e-9);
     }
@@ -149,14 +149,14 @@ static void draw_axes(GString *out, const struct figure *figure, const struct sc
     if (figure->limit > 0) {
         double y = place_y(up, figure->limit);
         markup_add(out, "line", "sffff", "limit", left, y, right, y);
-        markup_add(out, "label", "ssffs", "strong", "start", left + 4, y - 5, figure->limit_name);
+        markup_add(out, "label", "ssffs", "strong", "start", left + 4, y - 7, figure->limit_name);
     }
 }
 
 static void draw_figure(GString *out, const struct figure *figure, const json_t *entries,
                         const json_t *colours)
 {
-    double smallest = NAN, largest = NAN, low = figure->floor, high = figure->limit;
+    double smallest = NAN, largest = NAN, low = figure->floor, high = figure->ceiling;
     widen(entries, size, &smallest, &largest);
     widen(entries, figure->value, &low, &high);
     struct scale across = scale_around(fmax(smallest, 1), fmax(largest, 1), true);
@@ -189,13 +189,14 @@ void plot_figures(GString *out, const json_t *entries, const json_t *colours)
     g_autofree char *copy = g_strdup_printf("measured copy rate, %s GB/s", rate);
     const struct figure figures[] = {
         {"Bandwidth", "GB/s, against the bytes that one call reads and writes.", "", bandwidth, 0,
-         copy_gbps, copy},
+         copy_gbps, copy_gbps, copy},
         {"Speed-up over the reference", "The reference is the spec's maths, unfused.", "x",
-         over_reference, 1, 1, ""},
+         over_reference, 1, 2, 1, ""},
         {"Speed-up over the runner-up", "Near 1x, another candidate is as good.", "x",
-         over_runner_up, 1, 1, ""},
-        {"Error against budget", "The winner's worst element, as a share of its own budget.", "%",
-         error_percent, 0, 100, "budget"},
+         over_runner_up, 1, 1.05, 1, ""},
+        {"Error against budget",
+         "The winner's worst element. Correct rounding alone can fill a budget.", "%",
+         error_percent, 0, 101, 100, "budget"},
     };
     markup_add(out, "plots", "");
     for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)

@@ -119,7 +119,9 @@ static void draw_cell(GString *out, const struct grid *grid, const json_t *entry
     g_autofree char *column = column_label(entry, grid->axis), *row = row_label(entry, grid->axis);
     g_autofree char *tooltip = plot_tooltip(entry);
     g_autofree char *time = words_time(entry_time_us(entry_winner(entry)));
-    const char *variant = entry_text(entry, "winner.variant");
+    g_autofree char *whole = words_candidate(entry_get(entry, "winner"));
+    const char *variant =
+        text_width(whole) < grid->cell_width ? whole : entry_text(entry, "winner.variant");
     double x = column_x(grid, column), y = row_y(grid, row), middle = x + grid->cell_width / 2 - 1;
     bool is_named = grid->cell_height > 30 && text_width(variant) < grid->cell_width;
     markup_add(out, "map-cell", "isffff", colour, tooltip, x, y, grid->cell_width - 2,
@@ -141,7 +143,7 @@ void plot_winners(GString *out, const json_t *entries, const json_t *colours)
     struct grid grid = {axis, columns,
                         rows, MAX(widest(rows), text_width(axis ? axis : "")) + 12,
                         0,    json_object_size(rows) > 12 ? 18 : 36};
-    grid.cell_width = MAX(MIN((page_width - grid.left) / count, 240), widest(columns) + 4);
+    grid.cell_width = MAX(MIN((page_width - grid.left) / count, 340), widest(columns) + 4);
     markup_add(out, "map", "ff", grid.left + count * grid.cell_width,
                heading_height + (double)json_object_size(rows) * grid.cell_height);
     draw_labels(out, &grid);

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 static const char legend[] =
-    "of copy: share of the device's measured copy rate. speed-up: over the "
-    "reference.\nerror: the largest seen, as a share of its budget.\n";
+    "of copy: share of the device's measured copy rate. speed-up: over the reference.\n"
+    "error: the largest seen, and its share of the budget, which rounding can fill.\n";
 
 int report_columns(void)
 {
@@ -35,7 +35,7 @@ table *report_winners(const json_t *entries)
     json_t *entry;
     json_array_foreach(entries, i, entry)
     {
-        const json_t *winner = entry_winner(entry), *error = entry_get(winner, "error_share");
+        const json_t *winner = entry_winner(entry);
         double gbps = entry_gbps(entry), copy_gbps = entry_number(entry, "copy_gbps");
         table_take(winners, words_shape(entry));
         table_take(winners, words_candidate(entry_get(entry, "winner")));
@@ -43,7 +43,7 @@ table *report_winners(const json_t *entries)
         table_take(winners, words_gbps(gbps));
         table_take(winners, copy_gbps > 0 ? words_percent(gbps / copy_gbps) : g_strdup("-"));
         table_take(winners, words_ratio(entry_speedup(entry, entry_reference(entry))));
-        table_take(winners, error ? words_percent(json_number_value(error)) : g_strdup("-"));
+        table_take(winners, words_error(winner));
     }
     return winners;
 }

@@ -45,21 +45,29 @@ bool table_is_empty(const table *self)
     return self->cells->len == self->width;
 }
 
+static void end_line(GString *out)
+{
+    while (out->len && out->str[out->len - 1] == ' ')
+        g_string_truncate(out, out->len - 1);
+    g_string_append_c(out, '\n');
+}
+
 static void append_text_row(const table *self, GString *out, char **cells, const int *widths,
                             bool folds)
 {
     for (unsigned i = 0; i < self->width; i++) {
         int padding = widths[i] - (int)g_utf8_strlen(cells[i], -1);
-        if (i == 0 && folds)
-            g_string_append_printf(out, "%s\n  ", cells[i]);
-        else if (self->leans_right[i])
+        if (folds && self->leans_right[i]) {
+            end_line(out);
+            g_string_append(out, "  ");
+            folds = false;
+        }
+        if (self->leans_right[i])
             g_string_append_printf(out, "%*s%s  ", padding, "", cells[i]);
         else
             g_string_append_printf(out, "%s%*s  ", cells[i], padding, "");
     }
-    while (out->len && out->str[out->len - 1] == ' ')
-        g_string_truncate(out, out->len - 1);
-    g_string_append_c(out, '\n');
+    end_line(out);
 }
 
 void table_append_text(const table *self, GString *out, int columns)

@@ -15,7 +15,7 @@ void table_add(table *self, const char *text);
 void table_take(table *self, char *text);
 bool table_is_empty(const table *self);
 
-/* A row that is wider than `columns` puts its first cell on a line of its own. */
+/* Rows that are wider than `columns` break before the first column that leans right. */
 void table_append_text(const table *self, GString *out, int columns);
 void table_append_markdown(const table *self, GString *out);
 void table_append_html(const table *self, GString *out);

@@ -52,7 +52,8 @@ char *words_ratio(double ratio)
 
 char *words_percent(double share)
 {
-    return g_strdup_printf("%.*f%%", share > 0 && share < 0.0995, 100 * share);
+    bool is_near_an_end = share < 0.0995 || (share > 0.99 && share < 1);
+    return g_strdup_printf("%.*f%%", is_near_an_end, 100 * share);
 }
 
 char *words_error(const json_t *candidate)

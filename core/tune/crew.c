@@ -184,7 +184,13 @@ static void lose(crew *self, struct member *member, bool restarts, struct crew_e
 static bool welcome(crew *self, struct member *member, const json_t *message,
                     struct crew_event *event)
 {
-    if (!device_info_from_json(entry_get(message, "device"), &member->device, &event->err)) {
+    bool is_second = member->state == MEMBER_READY;
+    if (is_second)
+        error_set(
+            &event->err, AKO_BAD_INPUT,
+            "its launcher started several processes; make it start one, as 'srun --ntasks=1' does");
+    if (is_second ||
+        !device_info_from_json(entry_get(message, "device"), &member->device, &event->err)) {
         lose(self, member, false, event);
         return true;
     }

@@ -53,6 +53,13 @@ static void test_ssh_finds_a_program_with_a_space_in_its_path(G_GNUC_UNUSED void
     assert_holds(text, "2 tuned");
 }
 
+static void test_a_launcher_of_two_tasks_is_refused(G_GNUC_UNUSED void **state)
+{
+    copy_project();
+    assert_holds(sandbox_run(3, TUNE "--workers 1 --launcher 'srun --ntasks=2'"), "--ntasks=1");
+    sandbox_run(0, ALL_GONE);
+}
+
 /* The node has two processors, so the third and fourth workers wait in Slurm's queue. */
 static void test_a_killed_tune_leaves_no_job_and_resumes(G_GNUC_UNUSED void **state)
 {
@@ -73,6 +80,7 @@ int main(void)
         sandbox_test(test_slurm_survives_a_killed_worker),
         sandbox_test(test_ssh_survives_a_killed_worker),
         sandbox_test(test_ssh_finds_a_program_with_a_space_in_its_path),
+        sandbox_test(test_a_launcher_of_two_tasks_is_refused),
         sandbox_test(test_a_killed_tune_leaves_no_job_and_resumes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -80,7 +80,7 @@ static int command_diff(int argc, char **argv)
 static bool refresh_report(const struct cache *cache, ako_error *err)
 {
     g_autofree char *path = report_path(cache, ".md");
-    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+    if (!g_file_test(path, G_FILE_TEST_EXISTS) || !report_may_replace(path, NULL))
         return true;
     g_autofree char *written = report_write_markdown(cache, err);
     return written != NULL;

@@ -29,7 +29,8 @@ static bool report(const stored *chosen, const char *html, const char *markdown,
         return true;
     }
     g_autofree char *beside = report_path(chosen->cache, ".html");
-    return write_page(chosen, "-", false, err) && write_page(chosen, beside, true, err);
+    return write_page(chosen, "-", false, err) && report_may_replace(beside, err) &&
+           write_page(chosen, beside, true, err);
 }
 
 int command_report(int argc, char **argv)

@@ -89,6 +89,17 @@ static void test_names_and_compiler_output_stay_text(G_GNUC_UNUSED void **state)
     assert_holds(sandbox_run(2, "ako report --cache c.json --html ./c.json"), "the cache itself");
 }
 
+static void test_a_file_that_is_no_report_is_kept(G_GNUC_UNUSED void **state)
+{
+    store("c.json", entries_make("norm", 16, 64, 2));
+    g_autoptr(cache_handle) cache = cache_open(sandbox_path("c.json"), NULL);
+    sandbox_run(0, "ako report --cache c.json && ako report --cache c.json");
+    sandbox_run(0, "echo mine | tee c.md c.html");
+    assert_null(report_write_markdown(cache, NULL));
+    assert_holds(sandbox_run(2, "ako report --cache c.json"), "is not a report");
+    assert_string_equal(sandbox_run(0, "cat c.md c.html"), "mine\nmine\n");
+}
+
 static void test_an_entry_with_only_a_key_is_shown(G_GNUC_UNUSED void **state)
 {
     json_auto_t *whole = entries_make("norm", 16, 64, 2);
@@ -253,6 +264,7 @@ int main(void)
         sandbox_test(test_explain_shows_margin_element_and_replay),
         sandbox_test(test_explain_finds_entries_as_people_name_them),
         sandbox_test(test_names_and_compiler_output_stay_text),
+        sandbox_test(test_a_file_that_is_no_report_is_kept),
         sandbox_test(test_an_entry_with_only_a_key_is_shown),
         sandbox_test(test_forcing_uses_only_measured_times),
         sandbox_test(test_diff_judges_by_the_noise),

@@ -101,7 +101,7 @@ static struct scale scale_around(double low, double high, bool is_logarithmic)
         step = ceil((high - low) / 6);
     } else {
         high = high > low ? high : low + 0.1;
-        step = pow(10, floor(log10((high - low) / 5)));
+        step = pow(10, floor(log10((high - low) / 6)));
         double stretch = (high - low) / 6 / step;
         step *= stretch <= 1 ? 1 : stretch <= 2 ? 2 : stretch <= 5 ? 5 : 10;
         low = step * floor(low / step + 1e-9);

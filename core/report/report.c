@@ -6,6 +6,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#define TITLE "Tuned kernels" /* as in page.html */
+
 static const char legend[] =
     "of copy: share of the device's measured copy rate. speed-up: over the reference.\n"
     "error: the largest seen, and its share of the budget, which rounding can fill.\n";
@@ -108,7 +110,7 @@ static void append_rejections(GString *out, const json_t *entries)
 char *report_markdown(const json_t *entries)
 {
     json_auto_t *groups = report_groups(entries);
-    GString *out = g_string_new("# Tuned kernels\n\n");
+    GString *out = g_string_new("# " TITLE "\n\n");
     g_string_append(out, json_object_size(groups) ? legend : "The cache is empty.\n");
     const char *name;
     json_t *group;
@@ -131,9 +133,19 @@ char *report_path(const struct cache *cache, const char *extension)
     return g_strdup_printf("%.*s%s", (int)length, path, extension);
 }
 
+bool report_may_replace(const char *path, ako_error *err)
+{
+    g_autofree char *old = NULL;
+    return !g_file_get_contents(path, &old, NULL, NULL) || !*old ||
+           g_regex_match_simple("(# |<h1>)" TITLE, old, G_REGEX_RAW, 0) ||
+           fail(err, AKO_BAD_INPUT,
+                "%s is not a report and was left as it is; rename it or the cache", path);
+}
+
 char *report_write_markdown(const struct cache *cache, ako_error *err)
 {
     g_autofree char *path = report_path(cache, ".md"),
                     *text = report_markdown(cache_entries(cache));
-    return file_write(path, text, err) ? g_steal_pointer(&path) : NULL;
+    return report_may_replace(path, err) && file_write(path, text, err) ? g_steal_pointer(&path)
+                                                                        : NULL;
 }

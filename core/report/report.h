@@ -21,6 +21,8 @@ char *report_rejection(const json_t *candidate);
 char *report_markdown(const json_t *entries);
 /* The cache's path with `extension`, such as ".md", in place of ".json". */
 char *report_path(const struct cache *cache, const char *extension);
+/* Fails if something other than a report is at `path`, which the user did not name. */
+bool report_may_replace(const char *path, ako_error *err);
 /* Entries by op, dtype, timing and device, in order of first appearance: {words_group: [entry]}. */
 json_t *report_groups(const json_t *entries);
 /* The rejected candidates: {"variant: verdict": [{"entry", "candidate"}]}. */

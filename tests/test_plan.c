@@ -153,6 +153,29 @@ static void test_geometry_past_the_limits_is_a_fault(G_GNUC_UNUSED void **state)
     }
 }
 
+static void test_a_tensor_map_is_bound_innermost_first(G_GNUC_UNUSED void **state)
+{
+    json_auto_t *json = json_from(
+        "{'maps': [{'name': 'tiles', 'of': 'x', 'sizes': ['rows', 'hidden'], 'swizzle': [64],"
+        "           'strides': ['x.stride0'], 'box': [8, 32]}],"
+        " 'steps': [{'kinds': 'im', 'args': ['rows', 'tiles']}]}");
+    struct plan *plan = plan_parse(json, toy, &err);
+    struct call call;
+    struct launch launch;
+    expect_ok(plan && read_call("{'x.stride0': 72}", &call), &err);
+    expect_error(plan_admits(plan, &call, &err), &err, AKO_RULED_OUT, "needs sm_90");
+    call.sm = 90;
+    expect_ok(plan_bind(plan, 0, &call, NULL, false, &launch, &err), &err);
+    struct tensor_map map = ARG(launch, 1, struct tensor_map);
+    assert_true(launch.map_count == 1 && launch.map_args[0] == 1 && map.swizzle_bytes == 64);
+    assert_true(map.sizes[0] == 64 && map.sizes[1] == 12 && map.stride_bytes[0] == 144);
+    assert_true(map.box[0] == 32 && map.box[1] == 8 && map.element_bytes == 2);
+    assert_true(read_call("{'hidden': 68}", &call));
+    call.sm = 90;
+    expect_error(plan_admits(plan, &call, &err), &err, AKO_RULED_OUT, "not a multiple of 16");
+    plan_free(plan);
+}
+
 static void test_bad_plans_are_refused(G_GNUC_UNUSED void **state)
 {
     static const char *const cases[][2] = {
@@ -178,6 +201,7 @@ int main(void)
         cmocka_unit_test(test_bind_fills_a_launch),
         cmocka_unit_test(test_calls_outside_a_plan_are_ruled_out),
         cmocka_unit_test(test_geometry_past_the_limits_is_a_fault),
+        cmocka_unit_test(test_a_tensor_map_is_bound_innermost_first),
         cmocka_unit_test(test_bad_plans_are_refused),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

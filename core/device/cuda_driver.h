@@ -52,6 +52,7 @@
     X(ModuleGetFunction, 2000)                                                                     \
     X(FuncGetAttribute, 2020)                                                                      \
     X(FuncSetAttribute, 9000)                                                                      \
+    X(TensorMapEncodeTiled, 12000)                                                                 \
     X(LaunchKernelEx, 11060)                                                                       \
     X(GraphInstantiateWithFlags, 11040)                                                            \
     X(GraphUpload, 11010)                                                                          \

@@ -66,6 +66,27 @@ static bool fail_launch(struct device *device, const struct launch *launch, CUre
     return false;
 }
 
+/* The copy engine only moves elements, so an unsigned type of the same size stands for each. */
+static bool encode_map(struct device *device, const struct tensor_map *map, CUtensorMap *encoded,
+                       ako_error *err)
+{
+    static const CUtensorMapDataType types[] = {[1] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
+                                                [2] = CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                                                [4] = CU_TENSOR_MAP_DATA_TYPE_UINT32,
+                                                [8] = CU_TENSOR_MAP_DATA_TYPE_UINT64};
+    static const CUtensorMapSwizzle swizzles[] = {[0] = CU_TENSOR_MAP_SWIZZLE_NONE,
+                                                  [1] = CU_TENSOR_MAP_SWIZZLE_32B,
+                                                  [2] = CU_TENSOR_MAP_SWIZZLE_64B,
+                                                  [4] = CU_TENSOR_MAP_SWIZZLE_128B};
+    static const cuuint32_t steps[MAX_MAP_RANK] = {1, 1, 1, 1, 1};
+    void *address = (void *)map->address; /* NOLINT(performance-no-int-to-ptr) */
+    return CUDA_TRY(cuda_of(device)->driver, err, TensorMapEncodeTiled, encoded,
+                    types[map->element_bytes], map->rank, address, map->sizes, map->stride_bytes,
+                    map->box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                    swizzles[map->swizzle_bytes / 32], CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                    CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+}
+
 bool cuda_launch(struct device *device, const struct launch *launch, CUstream stream,
                  ako_error *err)
 {
@@ -91,6 +112,12 @@ bool cuda_launch(struct device *device, const struct launch *launch, CUstream st
     void *args[MAX_ARGS];
     for (int i = 0; i < launch->arg_count; i++)
         args[i] = (void *)(launch->arg_bytes + launch->arg_offsets[i]);
+    _Alignas(128) CUtensorMap maps[MAX_MAPS];
+    for (int i = 0; i < launch->map_count; i++) {
+        if (!encode_map(device, args[launch->map_args[i]], &maps[i], err))
+            return false;
+        args[launch->map_args[i]] = &maps[i];
+    }
     CUresult result = cuda_of(device)->driver->LaunchKernelEx(
         &config, launch->function, launch->arg_count ? args : NULL, NULL);
     return result == CUDA_SUCCESS || fail_launch(device, launch, result, err);

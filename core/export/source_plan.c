@@ -95,6 +95,8 @@ static bool write_arg(GString *out, const struct plan *plan, const struct plan_a
         g_string_append_printf(out, "{c->tensors[%d].address},", arg->index);
     } else if (arg->source == ARG_SCRATCH) {
         g_string_append_printf(out, "{scratch%d},", arg->index);
+    } else if (arg->source == ARG_MAP) {
+        g_string_append_printf(out, "{.map = &map%d},", arg->index);
     } else if (arg->source == ARG_SCALAR && !kind) {
         g_string_append_printf(out, "{.%s = (float)c->scalars[%d]},",
                                arg->kind == 'f' ? "single" : "wide", arg->index);
@@ -144,6 +146,9 @@ static bool write_step(struct source *source, const struct plan *plan, int index
     write_sizes(out, plan, "block", step->block, 3, "1");
     write_sizes(out, plan, "cluster", step->cluster, 3, "1");
     write_sizes(out, plan, "shared", &step->shared, 1, "0");
+    for (int i = 0; i < step->arg_count; i++)
+        if (step->args[i].source == ARG_MAP)
+            g_string_append_printf(out, "\n         .is_map[%d] = true,", i);
     g_string_append_printf(out, "\n         .arg_count = %d,\n         .args = (union cell[]){",
                            step->arg_count);
     for (int i = 0; i < step->arg_count; i++)
@@ -161,6 +166,31 @@ static void write_scratch(GString *out, const struct plan *plan, bool zeroed)
             source_expr(out, plan->scratch[i].bytes, plan->params);
             g_string_append_printf(out, ", %d);\n    (void)scratch%d;\n", zeroed, i);
         }
+}
+
+static void write_list(GString *out, const struct plan *plan, struct expr *const *exprs, int count)
+{
+    g_string_append(out, ",\n        (const int64_t[]){");
+    for (int i = 0; i < count; i++) {
+        source_expr(out, exprs[i], plan->params);
+        g_string_append(out, ", ");
+    }
+    g_string_append(out, "0}");
+}
+
+static void write_maps(GString *out, const struct plan *plan)
+{
+    for (int i = 0; i < plan->map_count; i++) {
+        const struct plan_map *map = &plan->maps[i];
+        g_string_append_printf(out, "    _Alignas(128) CUtensorMap map%d;\n", i);
+        g_string_append_printf(out, "    encode_map(c, &map%d, &c->tensors[%d], %d, ", i,
+                               map->tensor, map->rank);
+        source_expr(out, map->swizzle, plan->params);
+        write_list(out, plan, map->sizes, map->rank);
+        write_list(out, plan, map->strides, map->rank - 1);
+        write_list(out, plan, map->box, map->rank);
+        g_string_append(out, ");\n");
+    }
 }
 
 static bool write_plan(struct source *source, const struct plan *plan, const json_t *entry,
@@ -181,6 +211,7 @@ static bool write_plan(struct source *source, const struct plan *plan, const jso
         source_expr(out, plan->where, plan->params);
         g_string_append(out, "))\n        return ruled_out(c);\n");
     }
+    write_maps(out, plan);
     write_scratch(out, plan, false);
     write_scratch(out, plan, true);
     g_string_append(out, "    const struct step steps[] = {\n");

@@ -1,5 +1,5 @@
 /* Applies a plan to a call. This is on the path of every launch. */
-#include "plan/plan.h"
+#include "plan/map.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -61,6 +61,10 @@ bool plan_admits(const struct plan *plan, const struct call *call, ako_error *er
         return false;
     if (!holds)
         return fail(err, AKO_RULED_OUT, "needs %s", expr_text(plan->where));
+    struct tensor_map map;
+    for (int i = 0; i < plan->map_count; i++)
+        if (!map_bind(plan, &plan->maps[i], call, &map, err))
+            return false;
     for (int i = 0; i < plan->step_count; i++)
         for (int j = 0; j < plan->steps[i].arg_count; j++)
             if (!arg_fits(plan, &plan->steps[i].args[j], call, err))
@@ -68,9 +72,8 @@ bool plan_admits(const struct plan *plan, const struct call *call, ako_error *er
     return true;
 }
 
-static bool evaluate_within(const struct plan *plan, const struct expr *expr,
-                            const struct call *call, const char *what, int64_t low, int64_t high,
-                            int64_t *value, ako_error *err)
+bool plan_evaluate(const struct plan *plan, const struct expr *expr, const struct call *call,
+                   const char *what, int64_t low, int64_t high, int64_t *value, ako_error *err)
 {
     if (!evaluate(plan, expr, call, AKO_FAULT, value, err))
         return false;
@@ -84,8 +87,8 @@ bool plan_scratch_bytes(const struct plan *plan, const struct call *call, int64_
                         ako_error *err)
 {
     for (int i = 0; i < plan->scratch_count; i++)
-        if (!evaluate_within(plan, plan->scratch[i].bytes, call, plan->scratch[i].name, 0,
-                             INT64_C(1) << 56, &bytes[i], err))
+        if (!plan_evaluate(plan, plan->scratch[i].bytes, call, plan->scratch[i].name, 0,
+                           INT64_C(1) << 56, &bytes[i], err))
             return false;
     return true;
 }
@@ -101,8 +104,8 @@ static inline bool bind_dimensions(const struct plan *plan, struct expr *const e
 {
     for (int i = 0; i < 3; i++) {
         int64_t size = 1;
-        if (exprs[i] && !evaluate_within(plan, exprs[i], call, limits->names[i], 1, limits->most[i],
-                                         &size, err))
+        if (exprs[i] &&
+            !plan_evaluate(plan, exprs[i], call, limits->names[i], 1, limits->most[i], &size, err))
             return false;
         sizes[i] = (unsigned)size;
     }
@@ -120,7 +123,7 @@ static bool bind_geometry(const struct plan *plan, const struct plan_step *step,
         !bind_dimensions(plan, step->block, call, &block, launch->block, err) ||
         !bind_dimensions(plan, step->cluster, call, &cluster, launch->cluster, err) ||
         (step->shared &&
-         !evaluate_within(plan, step->shared, call, "shared", 0, INT32_MAX, &shared, err)))
+         !plan_evaluate(plan, step->shared, call, "shared", 0, INT32_MAX, &shared, err)))
         return false;
     launch->shared_bytes = (unsigned)shared;
     unsigned threads = launch->block[0] * launch->block[1] * launch->block[2];
@@ -133,7 +136,20 @@ static bool bind_geometry(const struct plan *plan, const struct plan_step *step,
     return true;
 }
 
-/* Each argument takes an 8-byte cell; on a little-endian host a narrower one is the cell's start. */
+static bool bind_map_arg(const struct plan *plan, const struct plan_arg *arg,
+                         const struct call *call, struct launch *launch, ako_error *err)
+{
+    struct tensor_map map;
+    if (launch->map_count == MAX_MAPS)
+        return fail(err, AKO_FAULT, "a kernel takes at most %d tensor maps", MAX_MAPS);
+    if (!map_bind(plan, &plan->maps[arg->index], call, &map, err))
+        return false;
+    launch->map_args[launch->map_count++] = (uint8_t)launch->arg_count;
+    launch_push(launch, &map, sizeof map);
+    return true;
+}
+
+/* Any other argument takes an 8-byte cell; on a little-endian host a narrower one is the cell's start. */
 static bool bind_arg(const struct plan *plan, const struct plan_arg *arg, const struct call *call,
                      const int64_t *scratch, struct launch *launch, ako_error *err)
 {
@@ -142,6 +158,8 @@ static bool bind_arg(const struct plan *plan, const struct plan_arg *arg, const 
         float single;
         double wide;
     } cell = {0};
+    if (arg->source == ARG_MAP)
+        return bind_map_arg(plan, arg, call, launch, err);
     if (arg->source == ARG_TENSOR)
         cell.integer = call->tensors[arg->index].address;
     else if (arg->source == ARG_SCRATCH)
@@ -164,7 +182,7 @@ bool plan_bind(const struct plan *plan, int step, const struct call *call, const
     const struct plan_step *declared = &plan->steps[step];
     launch->function = declared->function;
     launch->chained = declared->chains && (chained || step > 0);
-    launch->arg_count = 0;
+    launch->arg_count = launch->map_count = 0;
     for (int i = 0; i < declared->arg_count; i++)
         if (!bind_arg(plan, &declared->args[i], call, scratch, launch, err))
             return false;

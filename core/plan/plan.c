@@ -1,6 +1,6 @@
 /* Reads plans. */
-#include "plan/plan.h"
 #include "plan/fields.h"
+#include "plan/map.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,8 +42,18 @@ static int scratch_index(const struct plan *plan, const char *name)
     return -1;
 }
 
+static int map_index(const struct plan *plan, const char *name)
+{
+    for (int i = 0; i < plan->map_count; i++)
+        if (strcmp(plan->maps[i].name, name) == 0)
+            return i;
+    return -1;
+}
+
 static const char *kind_name(char kind)
 {
+    if (kind == 'm')
+        return "a tensor map";
     if (kind == 'p')
         return "a pointer";
     if (kind == 'f' || kind == 'd')
@@ -79,6 +89,9 @@ static bool parse_arg(const struct plan *plan, const json_t *json, struct plan_a
         arg->source = ARG_TENSOR;
     } else if ((arg->index = scratch_index(plan, text)) >= 0) {
         arg->source = ARG_SCRATCH;
+    } else if ((arg->index = map_index(plan, text)) >= 0) {
+        arg->source = ARG_MAP;
+        fits = "m";
     } else if ((arg->index = signature_scalar(plan->signature, text)) >= 0) {
         arg->source = ARG_SCALAR;
         fits = plan->signature->scalars[arg->index].dtype == DTYPE_FP32 ? "fd" : integer_kinds;
@@ -170,6 +183,19 @@ static bool parse_scratch(struct plan *plan, ako_error *err)
     return true;
 }
 
+static bool parse_maps(struct plan *plan, ako_error *err)
+{
+    const json_t *list;
+    if (!field_list(plan->json, "maps", MAX_MAPS, &list, err))
+        return false;
+    if (json_array_size(list) && !(plan->maps = calloc(json_array_size(list), sizeof *plan->maps)))
+        return error_no_memory(err);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (!map_parse(plan, json_array_get(list, i), &plan->maps[plan->map_count++], err))
+            return fail_within(err, "tensor map %zu: ", i + 1);
+    return true;
+}
+
 static bool parse_params(struct plan *plan, ako_error *err)
 {
     json_t *params = json_object_get(plan->json, "params"), *value;
@@ -194,7 +220,7 @@ struct plan *plan_parse(json_t *json, const struct signature *signature, ako_err
     plan->signature = signature;
     plan->binary = field_text(json, "binary");
     if (parse_params(plan, err) && parse_optional(plan, json, "where", &plan->where, err) &&
-        parse_scratch(plan, err) && parse_steps(plan, err))
+        parse_scratch(plan, err) && parse_maps(plan, err) && parse_steps(plan, err))
         return plan;
     plan_free(plan);
     return NULL;
@@ -221,7 +247,10 @@ void plan_free(struct plan *plan)
         free_step(&plan->steps[i]);
     for (int i = 0; i < plan->scratch_count; i++)
         expr_free(plan->scratch[i].bytes);
+    for (int i = 0; i < plan->map_count; i++)
+        map_clear(&plan->maps[i]);
     expr_free(plan->where);
+    free(plan->maps);
     free(plan->steps);
     json_decref(plan->json);
     free(plan);

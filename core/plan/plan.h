@@ -4,17 +4,28 @@
  * As JSON, where expressions are strings and absent keys take their defaults:
  *   {"binary": sha256, "params": {"THREADS": 256}, "where": expr,
  *    "scratch": [{"name", "bytes": expr, "zeroed"}],
+ *    "maps": [{"name", "of": tensor, "sizes": [expr], "strides": [expr], "box": [expr],
+ *              "swizzle": [expr]}],
  *    "steps": [{"kernel": as written, "symbol": in the binary, "kinds": "ppplf",
  *               "grid": [expr], "block": [expr], "cluster": [expr], "shared": expr, "chains",
- *               "args": [a tensor, a scratch buffer, a scalar or an expr]}]}
+ *               "args": [a tensor, a scratch buffer, a map, a scalar or an expr]}]}
  * `kinds` has a letter for each of the kernel's parameters: p pointer, f float, d double, b bool,
- * c h i l signed and C H I L unsigned integers of 1, 2, 4 and 8 bytes, ? anything else. The
+ * c h i l signed and C H I L unsigned integers of 1, 2, 4 and 8 bytes, m a tensor map, ? anything else. The
  * argument `nullptr` is a null pointer. A plan without `kinds` can be asked what it admits, not run.
  */
 #pragma once
 #include "plan/call.h"
 
 enum { MAX_STEPS = 48, MAX_ARGS = 128, MAX_SCRATCH = 48, MAX_PARAMS = 32 };
+enum { MAX_MAPS = 16, MAX_MAP_RANK = 5 };
+
+/* What a device needs to encode a tensor map. Dimensions are innermost first, as in CUDA. */
+struct tensor_map {
+    int64_t address;
+    uint64_t sizes[MAX_MAP_RANK], stride_bytes[MAX_MAP_RANK - 1];
+    uint32_t box[MAX_MAP_RANK];
+    uint8_t rank, element_bytes, swizzle_bytes;
+};
 
 /* One kernel launch, with nothing left to evaluate. It holds no pointer into itself. */
 struct launch {
@@ -23,7 +34,8 @@ struct launch {
     unsigned cluster[3]; /* all 1 for none */
     unsigned shared_bytes;
     bool chained; /* it may start before its predecessor ends */
-    int arg_count;
+    int arg_count, map_count;
+    uint8_t map_args[MAX_MAPS];     /* the arguments that hold a struct tensor_map */
     uint16_t arg_offsets[MAX_ARGS]; /* into arg_bytes */
     size_t arg_end;
     _Alignas(64) unsigned char arg_bytes[4096];
@@ -45,8 +57,15 @@ struct plan_scratch {
     bool zeroed; /* starts zero and must end so */
 };
 
+/* Dimensions are outermost first, and the last has no stride. */
+struct plan_map {
+    const char *name;
+    int tensor, rank, element_bytes;
+    struct expr *sizes[MAX_MAP_RANK], *strides[MAX_MAP_RANK], *box[MAX_MAP_RANK], *swizzle;
+};
+
 struct plan_arg {
-    enum { ARG_TENSOR, ARG_SCRATCH, ARG_SCALAR, ARG_EXPR } source;
+    enum { ARG_TENSOR, ARG_SCRATCH, ARG_MAP, ARG_SCALAR, ARG_EXPR } source;
     int index;
     struct expr *expr;
     char kind;
@@ -68,8 +87,9 @@ struct plan {
     void *module;               /* set by device_load_plan */
     int64_t params[MAX_PARAMS]; /* in the order of the JSON */
     struct expr *where;
-    int scratch_count, step_count;
+    int scratch_count, map_count, step_count;
     struct plan_scratch scratch[MAX_SCRATCH];
+    struct plan_map *maps;
     struct plan_step *steps;
 };
 
@@ -78,7 +98,10 @@ struct plan {
 struct plan *plan_parse(json_t *json, const struct signature *signature, ako_error *err);
 void plan_free(struct plan *plan);
 
-/* Whether `where` holds and each argument fits its parameter; else AKO_RULED_OUT, and why. */
+/* An expression's value, which outside `low` to `high` is an AKO_FAULT that names `what`. */
+bool plan_evaluate(const struct plan *plan, const struct expr *expr, const struct call *call,
+                   const char *what, int64_t low, int64_t high, int64_t *value, ako_error *err);
+/* Whether `where` holds and each argument and map fits; else AKO_RULED_OUT, and why. */
 bool plan_admits(const struct plan *plan, const struct call *call, ako_error *err);
 /* The size of each scratch buffer. */
 bool plan_scratch_bytes(const struct plan *plan, const struct call *call, int64_t *bytes,

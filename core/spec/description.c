@@ -3,11 +3,13 @@
 #include "spec/reader.h"
 
 #define STEP_KEYS "kernel", "grid", "block", "cluster", "shared", "chains", "args"
-#define HEADER_KEYS "params", "where", STEP_KEYS, "scratch", "launches", "include", "flags"
+#define HEADER_KEYS                                                                                \
+    "params", "where", STEP_KEYS, "scratch", "tensor_maps", "launches", "include", "flags"
 
 enum { MAX_PARAM_VALUES = 10000, MAX_CONDITIONS = 32, MAX_FOLDERS = 32 };
 
 struct description {
+    const struct signature *signature;
     struct variant *variant;
     json_t *names;      /* all that are taken */
     json_t *scope;      /* of expressions; also holds the names that only `args` takes */
@@ -92,6 +94,65 @@ static bool read_scratch(const struct description *description, const struct nod
     for (int i = 0; i < node->count; i++)
         if (!read_buffer(description, node->keys[i], node->values[i], buffers, err))
             return false;
+    return true;
+}
+
+/* Without `sizes`, a map has its tensor's own sizes and strides. */
+static bool read_view(const struct description *description, const struct node *node,
+                      const struct tensor *tensor, json_t *map, ako_error *err)
+{
+    const struct node *sizes = node_get(node, "sizes"), *strides = node_get(node, "strides");
+    if (sizes || strides)
+        return read_expressions(sizes, description->scope, MAX_MAP_RANK, map, "sizes", err) &&
+               read_expressions(strides, description->scope, MAX_MAP_RANK, map, "strides", err);
+    if (tensor->dtype == DTYPE_INT4)
+        return fail_at(err, node, "a map of int4 counts bytes; give its 'sizes' and 'strides'");
+    json_t *own_sizes = add_array(map, "sizes"), *own_strides = add_array(map, "strides");
+    for (int i = 0; i < tensor->rank; i++) {
+        json_array_append_new(own_sizes, json_string(expr_text(tensor->shape[i])));
+        if (i < tensor->rank - 1)
+            json_array_append_new(own_strides, json_sprintf("%s.stride%d", tensor->name, i));
+    }
+    return true;
+}
+
+static bool read_map(const struct description *description, const struct node *node, json_t *map,
+                     ako_error *err)
+{
+    const struct node *of, *box, *swizzle = node_get(node, "swizzle");
+    const char *name;
+    if (!node_check_map(node, WORDS("of", "sizes", "strides", "box", "swizzle"), err) ||
+        !node_need(node, "of", "x", &of, err) || !node_need(node, "box", "[128, 64]", &box, err) ||
+        !node_text(of, &name, err))
+        return false;
+    int tensor = signature_tensor(description->signature, name);
+    if (tensor < 0)
+        return fail_at(err, of, "'%.64s' is not one of the op's tensors", name);
+    json_object_update_new(map, json_pack("{ss s[s]}", "of", name, "swizzle", "0"));
+    if (!read_view(description, node, &description->signature->tensors[tensor], map, err) ||
+        !read_expressions(box, description->scope, MAX_MAP_RANK, map, "box", err) ||
+        (swizzle && !read_expressions(swizzle, description->scope, 1, map, "swizzle", err)))
+        return false;
+    size_t rank = json_array_size(json_object_get(map, "sizes"));
+    return ((size_t)node_length(box) == rank &&
+            json_array_size(json_object_get(map, "strides")) + 1 == rank) ||
+           fail_at(err, node,
+                   "a map has 1 to %d sizes, as many sides in 'box', and one stride fewer",
+                   MAX_MAP_RANK);
+}
+
+static bool read_maps(const struct description *description, const struct node *node,
+                      ako_error *err)
+{
+    if (!node || !check_section(node, 0, MAX_MAPS, "tensor maps", err))
+        return !node;
+    json_t *maps = add_array(description->variant->launch, "maps");
+    for (int i = 0; i < node->count; i++) {
+        if (!names_claim(description->names, node->keys[i], "a tensor map", err) ||
+            !read_map(description, node->values[i], add_named(maps, node->keys[i]->text), err))
+            return false;
+        add_whole_arg(description, node->keys[i]->text, "a tensor map");
+    }
     return true;
 }
 
@@ -223,7 +284,7 @@ bool read_description(const struct spec *spec, const struct node *map, struct va
     json_auto_t *names = json_copy(spec->names);
     json_auto_t *scope = scope_of_launch(signature);
     json_auto_t *whole_args = json_object();
-    const struct description description = {variant, names, scope, whole_args};
+    const struct description description = {signature, variant, names, scope, whole_args};
     for (int i = 0; i < signature->tensor_count; i++)
         add_whole_arg(&description, signature->tensors[i].name, "a tensor");
     for (int i = 0; i < signature->scalar_count; i++)
@@ -234,6 +295,7 @@ bool read_description(const struct spec *spec, const struct node *map, struct va
            read_params(&description, node_get(map, "params"), err) &&
            read_where(&description, node_get(map, "where"), err) &&
            read_scratch(&description, node_get(map, "scratch"), err) &&
+           read_maps(&description, node_get(map, "tensor_maps"), err) &&
            read_steps(&description, map, err) &&
            read_folders(node_get(map, "include"), variant->include_folders, err) &&
            read_flags(node_get(map, "flags"), variant->flags, err);

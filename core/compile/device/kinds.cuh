@@ -1,7 +1,7 @@
 // Spells a kernel's parameter kinds (see plan/plan.h) in a mangled name, which NVRTC reports.
 #ifdef __CUDACC_RTC__
 template <class Type, bool = __is_enum(Type)> struct ako_kind {
-    static constexpr char letter = '?';
+    static constexpr char letter = sizeof(Type) == 128 && alignof(Type) >= 64 ? 'm' : '?';
 };
 template <class Type> struct ako_kind<Type, true> : ako_kind<__underlying_type(Type)> {
 };

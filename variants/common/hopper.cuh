@@ -1,0 +1,145 @@
+/* What a warp-specialised kernel for sm_90 is made of: barriers in shared memory, the copy engine
+ * (TMA), and through wgmma.cuh the warpgroup's product. */
+#pragma once
+#include "common/wgmma.cuh"
+
+/* A kernel takes each of its `tensor_maps` as `const __grid_constant__ TensorMap`. */
+struct alignas(64) TensorMap {
+    unsigned long long opaque[16];
+
+    __device__ void prefetch() const
+    {
+        asm volatile("prefetch.tensormap [%0];" ::"l"(this) : "memory");
+    }
+};
+
+/* An mbarrier. A phase ends when all its arrivals, and all the bytes that they expect, have come. */
+struct Barrier {
+    unsigned long long state;
+
+    /* Before any use, barriers_publish() and then a barrier of the block or cluster must follow. */
+    __device__ void open(unsigned arrivals)
+    {
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_offset(this)),
+                     "r"(arrivals)
+                     : "memory");
+    }
+    __device__ void arrive()
+    {
+        asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_offset(this))
+                     : "memory");
+    }
+    __device__ void arrive_expecting(unsigned bytes)
+    {
+        asm volatile(
+            "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_offset(this)),
+            "r"(bytes)
+            : "memory");
+    }
+    /* Arrives at this barrier's twin in a block of the cluster. */
+    __device__ void arrive_in_block(unsigned rank)
+    {
+        asm volatile("{ .reg .b32 twin; mapa.shared::cluster.u32 twin, %0, %1;\n"
+                     "mbarrier.arrive.shared::cluster.b64 _, [twin]; }" ::"r"(shared_offset(this)),
+                     "r"(rank)
+                     : "memory");
+    }
+    /* Waits for the end of the phase with this parity. On a new barrier, parity 1 passes at once. */
+    __device__ void wait(unsigned parity)
+    {
+        asm volatile("{ .reg .pred done;\n"
+                     "again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
+                     "@!done bra again; }" ::"r"(shared_offset(this)),
+                     "r"(parity)
+                     : "memory");
+    }
+};
+
+__device__ __forceinline__ void barriers_publish()
+{
+    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+}
+
+/* A place in a ring of stages, and the parity of the lap. */
+template <int Stages> struct RingPlace {
+    unsigned stage = 0, parity = 0;
+
+    __device__ void advance()
+    {
+        if (++stage == Stages) {
+            stage = 0;
+            parity ^= 1;
+        }
+    }
+};
+
+/* Every thread of the cluster calls it. */
+__device__ __forceinline__ void cluster_sync()
+{
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+
+/* A barrier among `threads` of the block. __syncthreads has id 0. */
+__device__ __forceinline__ void named_sync(int id, int threads)
+{
+    asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
+}
+
+__device__ __forceinline__ void named_arrive(int id, int threads)
+{
+    asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(threads) : "memory");
+}
+
+/* A whole warpgroup gives up or takes registers. The kernel needs __launch_bounds__(threads, 1). */
+template <int Count> __device__ __forceinline__ void registers_shrink()
+{
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Count));
+}
+
+template <int Count> __device__ __forceinline__ void registers_grow()
+{
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Count));
+}
+
+/* Dynamic shared memory at the 1024 bytes that swizzled tiles need. Ask for that many more. */
+template <class Layout> __device__ __forceinline__ Layout &aligned_shared()
+{
+    extern __shared__ unsigned char unaligned_shared[];
+    return *(Layout *)(unaligned_shared + (-shared_offset(unaligned_shared) & 1023));
+}
+
+/* One thread starts copying a box to shared memory; `full` counts all its bytes, zeros for what is
+ * outside the tensor included. Coordinates are innermost first. */
+__device__ __forceinline__ void load_box(void *to, const TensorMap &map, Barrier &full, int x,
+                                         int y)
+{
+    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes "
+                 "[%0], [%1, {%3, %4}], [%2];" ::"r"(shared_offset(to)),
+                 "l"(&map), "r"(shared_offset(&full)), "r"(x), "r"(y)
+                 : "memory");
+}
+
+__device__ __forceinline__ void load_box(void *to, const TensorMap &map, Barrier &full, int x,
+                                         int y, int z)
+{
+    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes "
+                 "[%0], [%1, {%3, %4, %5}], [%2];" ::"r"(shared_offset(to)),
+                 "l"(&map), "r"(shared_offset(&full)), "r"(x), "r"(y), "r"(z)
+                 : "memory");
+}
+
+/* The same, to that place and that barrier in each block of the cluster whose bit is in `ranks`. */
+__device__ __forceinline__ void multicast_box(void *to, const TensorMap &map, Barrier &full,
+                                              unsigned short ranks, int x, int y)
+{
+    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 ".multicast::cluster [%0], [%1, {%3, %4}], [%2], %5;" ::"r"(shared_offset(to)),
+                 "l"(&map), "r"(shared_offset(&full)), "r"(x), "r"(y), "h"(ranks)
+                 : "memory");
+}
+
+/* Each thread that wrote shared memory calls this before the copy engine or wgmma reads it. */
+__device__ __forceinline__ void shared_publish()
+{
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}

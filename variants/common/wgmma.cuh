@@ -1,0 +1,126 @@
+/* A warpgroup's asynchronous tensor-core product, for sm_90 alone.
+ *
+ * D is 64 x N in fp32. Warp w of the four has rows 16w to 16w + 15, as N / 8 of mma.cuh's fragments
+ * side by side: d[4i] and d[4i + 1] are (g, 8i + 2t) and the next, d[4i + 2] and d[4i + 3] the same
+ * in row g + 8. An A in registers has mma.cuh's layout too. */
+#pragma once
+#include "common/mma.cuh"
+
+/* Describes a tile in shared memory, aligned to 1024 bytes, whose rows are 128 bytes wide with a
+ * swizzle of 128. Adding 2 to it moves 16 elements along a row, and adding 8 moves one row down, in
+ * multiples of 8 rows. A transposed B that is over 64 wide is panels, `panel_bytes` apart. */
+__device__ __forceinline__ unsigned long long tile_descriptor(const void *tile,
+                                                              unsigned panel_bytes = 16)
+{
+    constexpr unsigned long long eight_rows = 1024 / 16, swizzle_128 = 1;
+    return (shared_offset(tile) & 0x3ffff) >> 4 | panel_bytes / 16 << 16 | eight_rows << 32 |
+           swizzle_128 << 62;
+}
+
+/* Comes before a batch of products, and after other code has touched their registers. */
+__device__ __forceinline__ void wgmma_fence()
+{
+    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+}
+
+__device__ __forceinline__ void wgmma_commit()
+{
+    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+/* Waits for all but the latest Pending batches. */
+template <int Pending> __device__ __forceinline__ void wgmma_wait()
+{
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
+}
+
+/* Keeps the compiler from moving uses of the sums across a fence or a wait beside this. */
+template <int Count> __device__ __forceinline__ void wgmma_pin(float (&d)[Count])
+{
+#pragma unroll
+    for (int i = 0; i < Count; i++)
+        asm volatile("" : "+f"(d[i])::"memory");
+}
+
+#define FOUR(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
+#define EIGHT(i) FOUR(i), FOUR(i + 4)
+#define SIXTEEN(i) EIGHT(i), EIGHT(i + 8)
+#define NAMES_8 "%0, %1, %2, %3"
+#define NAMES_16 NAMES_8 ", %4, %5, %6, %7"
+#define NAMES_32 NAMES_16 ", %8, %9, %10, %11, %12, %13, %14, %15"
+#define NAMES_48 NAMES_32 ", %16, %17, %18, %19, %20, %21, %22, %23"
+#define NAMES_64 NAMES_48 ", %24, %25, %26, %27, %28, %29, %30, %31"
+#define NAMES_80 NAMES_64 ", %32, %33, %34, %35, %36, %37, %38, %39"
+#define NAMES_96 NAMES_80 ", %40, %41, %42, %43, %44, %45, %46, %47"
+#define NAMES_112 NAMES_96 ", %48, %49, %50, %51, %52, %53, %54, %55"
+#define NAMES_128 NAMES_112 ", %56, %57, %58, %59, %60, %61, %62, %63"
+#define NAMES_160                                                                                  \
+    NAMES_128 ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79"
+#define NAMES_192                                                                                  \
+    NAMES_160 ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
+#define NAMES_224                                                                                  \
+    NAMES_192 ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, " \
+              "%110, %111"
+#define NAMES_256                                                                                  \
+    NAMES_224 ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, "   \
+              "%125, %126, %127"
+#define SUMS_8 FOUR(0)
+#define SUMS_16 SUMS_8, FOUR(4)
+#define SUMS_32 SUMS_16, EIGHT(8)
+#define SUMS_48 SUMS_32, EIGHT(16)
+#define SUMS_64 SUMS_48, EIGHT(24)
+#define SUMS_80 SUMS_64, EIGHT(32)
+#define SUMS_96 SUMS_80, EIGHT(40)
+#define SUMS_112 SUMS_96, EIGHT(48)
+#define SUMS_128 SUMS_112, EIGHT(56)
+#define SUMS_160 SUMS_128, SIXTEEN(64)
+#define SUMS_192 SUMS_160, SIXTEEN(80)
+#define SUMS_224 SUMS_192, SIXTEEN(96)
+#define SUMS_256 SUMS_224, SIXTEEN(112)
+
+#define WGMMA_TEXT(n, type, add, operands)                                                         \
+    "{ .reg .pred add; setp.ne.b32 add, %" #add ", 0;\n"                                           \
+    "wgmma.mma_async.sync.aligned.m64n" #n "k16.f32." type "." type " {" NAMES_##n "}, " operands  \
+                                                                                   "; }"
+#define WGMMA_OF_T(n, add, operands, ...)                                                          \
+    if constexpr (is_fp16<T>)                                                                      \
+        asm volatile(WGMMA_TEXT(n, "f16", add, operands) : SUMS_##n : __VA_ARGS__);                \
+    else                                                                                           \
+        asm volatile(WGMMA_TEXT(n, "bf16", add, operands) : SUMS_##n : __VA_ARGS__)
+
+/* wgmma(d, a, b, add): D = A (64 x 16) * B + (add ? D : 0), where N is twice d's length. `a` is a
+ * descriptor or four registers. B's rows in memory run along k, or along n with wgmma<true>. The
+ * numbers after n are those of the operands that follow the sums. */
+#define WGMMA(n, add, b_at, flip, a0, a1, a2, a3)                                                  \
+    template <bool Transposed = false>                                                             \
+    __device__ __forceinline__ void wgmma(float(&d)[n / 2], unsigned long long a,                  \
+                                          unsigned long long b, bool adds = true)                  \
+    {                                                                                              \
+        WGMMA_OF_T(n, add, "%" #a0 ", %" #b_at ", add, 1, 1, 0, %" #flip, "r"(int(adds)), "l"(b),  \
+                   "n"(int(Transposed)), "l"(a));                                                  \
+    }                                                                                              \
+    template <bool Transposed = false>                                                             \
+    __device__ __forceinline__ void wgmma(float(&d)[n / 2], const unsigned(&a)[4],                 \
+                                          unsigned long long b, bool adds = true)                  \
+    {                                                                                              \
+        WGMMA_OF_T(n, add,                                                                         \
+                   "{%" #a0 ", %" #a1 ", %" #a2 ", %" #a3 "}, %" #b_at ", add, 1, 1, %" #flip,     \
+                   "r"(int(adds)), "l"(b), "n"(int(Transposed)), "r"(a[0]), "r"(a[1]), "r"(a[2]),  \
+                   "r"(a[3]));                                                                     \
+    }
+WGMMA(8, 4, 5, 6, 7, 8, 9, 10)
+WGMMA(16, 8, 9, 10, 11, 12, 13, 14)
+WGMMA(32, 16, 17, 18, 19, 20, 21, 22)
+WGMMA(48, 24, 25, 26, 27, 28, 29, 30)
+WGMMA(64, 32, 33, 34, 35, 36, 37, 38)
+WGMMA(80, 40, 41, 42, 43, 44, 45, 46)
+WGMMA(96, 48, 49, 50, 51, 52, 53, 54)
+WGMMA(112, 56, 57, 58, 59, 60, 61, 62)
+WGMMA(128, 64, 65, 66, 67, 68, 69, 70)
+WGMMA(160, 80, 81, 82, 83, 84, 85, 86)
+WGMMA(192, 96, 97, 98, 99, 100, 101, 102)
+WGMMA(224, 112, 113, 114, 115, 116, 117, 118)
+WGMMA(256, 128, 129, 130, 131, 132, 133, 134)
+#undef FOUR
+#undef EIGHT
+#undef SIXTEEN

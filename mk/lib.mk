@@ -9,13 +9,16 @@ LIB_LIBS := $(shell pkg-config --libs jansson) -ldl -lm -pthread
 all: lib
 lib: $(addprefix $(BUILD)/,lib/libako.so lib/libako.a lib/pkgconfig/ako.pc include/ako.h)
 
-# A launch crosses many small files, so they are optimised as one.
-$(BUILD)/obj/libako.o: $(LIB_SOURCES) $(wildcard core/*.h $(addsuffix *.h,$(sort $(dir $(LIB_SOURCES)))))
+# A launch crosses many small files, so GCC optimises them as one.
+LIB_WHOLE := $(if $(findstring Free Software,$(shell $(CC) --version)),yes)
+$(BUILD)/obj/lib/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(COMPILE) $(CFLAGS) $(LIB_WHOLE) -r -nostdlib $(LIB_SOURCES) -o $@
+	$(CC) $(COMPILE) $(CFLAGS) $(if $(LIB_WHOLE),-flto) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/libako.o: $(LIB_SOURCES:%.c=$(BUILD)/obj/lib/%.o)
+	$(CC) $(CFLAGS) -fPIC $(if $(LIB_WHOLE),-flto -flto-partition=one -flinker-output=nolto-rel) \
+	    -r -nostdlib $^ -o $@
 	objcopy --wildcard --keep-global-symbol='ako_*' $@
-LIB_WHOLE := $(shell $(CC) -Werror -flinker-output=nolto-rel -E -x c /dev/null >/dev/null 2>&1 && \
-    echo -flto -flto-partition=one -flinker-output=nolto-rel)
 
 $(BUILD)/lib/libako.a: $(BUILD)/obj/libako.o
 	@mkdir -p $(@D)
@@ -40,3 +43,9 @@ $(patsubst %.c,$(BUILD)/%,$(wildcard tests/test_*.c)): | $(FAKE_CUDA)
 $(FAKE_CUDA): tests/fake_cuda/libcuda.c tests/fake_cuda/fake_cuda.h core/device/cuda_driver.h
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) -O2 -fvisibility=default -shared -Wl,-soname,libcuda.so.1,-Bsymbolic $< -o $@
+
+# Beside the GPU tests, where it finds ako and the bundled libraries.
+HIT_COST := $(BUILD)/gpu-tests/hit_cost
+$(HIT_COST): $(BUILD)/obj/scripts/bench/hit_cost.o $(BUILD)/lib/libako.a $(BUILD)/core.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@

@@ -119,10 +119,10 @@ static bool write_decision(struct source *source, const struct signature *signat
         return false;
     g_string_append_printf(rows, "        {plan_%u, %d, %d, %d, %" PRId64 ", %d, {", plan,
                            coverage.layout.strided, coverage.layout.in_place, coverage.layout.align,
-                           coverage.max_span, signature->axis_count);
+                           coverage.serves.max_span, signature->axis_count);
     for (int i = 0; i < MAX(1, signature->axis_count); i++)
         g_string_append_printf(rows, "%s{%" PRId64 ", %" PRId64 "}", i ? ", " : "",
-                               coverage.axes[i].low, coverage.axes[i].high);
+                               coverage.serves.axes[i].low, coverage.serves.axes[i].high);
     g_string_append(rows, "}},\n");
     return true;
 }

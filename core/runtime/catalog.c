@@ -9,19 +9,13 @@ bool coverage_read(const struct signature *signature, const json_t *entry,
     *coverage = (struct coverage){.is_reference = !serves};
     if (!serves)
         return true;
-    if (!call_from_json(signature, json_object_get(entry, "shape"), &call, err))
+    if (!call_from_json(signature, json_object_get(entry, "shape"), &call, err) ||
+        !serves_parse(serves, signature, &coverage->serves, err))
         return false;
     coverage->layout = call_layout_class(signature, &call);
-    coverage->max_span = json_integer_value(json_object_get(serves, "max_span"));
-    for (int i = 0; i < signature->axis_count; i++) {
-        const struct axis *axis = &signature->axes[i];
-        const json_t *range = json_object_get(json_object_get(serves, "axes"), axis->name);
-        coverage->axes[i].low = axis->kind == AXIS_CAPACITY ? 1 : call.axes[i];
-        coverage->axes[i].high = axis->kind == AXIS_CAPACITY ? axis->max : call.axes[i];
-        if (range && json_unpack((json_t *)range, "[II!]", &coverage->axes[i].low,
-                                 &coverage->axes[i].high) != 0)
-            return fail(err, AKO_BAD_INPUT, "the range of %s is not [low, high]", axis->name);
-    }
+    for (int i = 0; i < signature->axis_count; i++)
+        if (coverage->serves.axes[i].low == INT64_MIN)
+            coverage->serves.axes[i].low = coverage->serves.axes[i].high = call.axes[i];
     return true;
 }
 

@@ -10,6 +10,7 @@
  */
 #pragma once
 #include "plan/plan.h"
+#include "plan/serves.h"
 
 enum { CATALOG_FORMAT = 1 };
 
@@ -31,10 +32,7 @@ static inline json_int_t checksum_end(uint64_t sum)
 struct coverage {
     bool is_reference; /* takes any size and layout */
     struct call_layout layout;
-    int64_t max_span;
-    struct {
-        int64_t low, high;
-    } axes[MAX_AXES];
+    struct serves serves; /* with the key's fixed axes and options too */
 };
 
 bool coverage_read(const struct signature *signature, const json_t *entry,

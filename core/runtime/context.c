@@ -56,7 +56,7 @@ static struct shelf *enter_primary(ako_op *op, const struct cuda_driver *driver,
     return shelf;
 }
 
-struct shelf *context_enter(ako_op *op, int device, bool *is_pushed, ako_error *err)
+inline struct shelf *context_enter(ako_op *op, int device, bool *is_pushed, ako_error *err)
 {
     *is_pushed = false;
     if (op->cache->cpu)

@@ -65,33 +65,36 @@ static bool place_scratch(struct shelf *shelf, const struct plan *plan, const ak
                     layout->bytes[1], call->stream);
 }
 
-static bool run(struct shelf *shelf, const struct plan *plan, const struct request *request,
-                const ako_call *call, bool chained, ako_error *err)
+static bool may_chain(const ako_op *op, const ako_call *call)
 {
-    struct scratch_layout scratch;
-    struct launch launch;
-    if (plan->scratch_count && (!lay_out_scratch(plan, &request->call, &scratch, err) ||
-                                !place_scratch(shelf, plan, call, &scratch, &chained, err)))
-        return false;
-    if (!shelf->context)
-        return device_run_plan(shelf->device, plan, &request->call, scratch.offsets, false, err);
-    for (int i = 0; i < plan->step_count; i++)
-        if (!plan_bind(plan, i, &request->call, scratch.offsets, chained, &launch, err) ||
-            !cuda_launch(shelf->device, &launch, call->stream, err))
-            return false;
-    return true;
+    return op->cache->chained && !call->unchained;
 }
 
-static bool launch(const ako_op *op, struct shelf *shelf, const struct plan *plan,
-                   const struct request *request, const ako_call *call, ako_error *err)
+static bool submit(struct shelf *shelf, const struct launch *launch, const ako_call *call, ako_error *err)
 {
     static pthread_mutex_t emulation = PTHREAD_MUTEX_INITIALIZER; /* runs one kernel at a time */
     if (shelf->context)
-        return run(shelf, plan, request, call, op->cache->chained && !call->unchained, err);
+        return cuda_launch(shelf->device, launch, call->stream, err);
     pthread_mutex_lock(&emulation);
-    bool ok = run(shelf, plan, request, call, false, err);
+    bool ok = shelf->device->ops->launch(shelf->device, launch, err);
     pthread_mutex_unlock(&emulation);
     return ok;
+}
+
+static bool run(const ako_op *op, struct shelf *shelf, const struct plan *plan,
+                const struct request *request, const ako_call *call, ako_error *err)
+{
+    struct scratch_layout scratch;
+    struct launch launch;
+    bool chained = may_chain(op, call);
+    if (plan->scratch_count && (!lay_out_scratch(plan, &request->call, &scratch, err) ||
+                                !place_scratch(shelf, plan, call, &scratch, &chained, err)))
+        return false;
+    for (int i = 0; i < plan->step_count; i++)
+        if (!plan_bind(plan, i, &request->call, scratch.offsets, chained, &launch, err) ||
+            !submit(shelf, &launch, call, err))
+            return false;
+    return true;
 }
 
 static bool describe(const struct decision *decision, const struct request *request,
@@ -105,25 +108,46 @@ static bool describe(const struct decision *decision, const struct request *requ
     return true;
 }
 
-/* Launches, or with a `choice` only fills that in. */
-static bool serve(ako_op *op, const ako_call *call, ako_choice *choice, ako_error *err)
+__attribute__((noinline)) static bool serve_anew(ako_op *op, struct shelf *shelf, const ako_call *call,
+                       const struct memo_key *key, ako_choice *choice, ako_error *err)
 {
     struct request request;
     const struct decision *decision;
-    bool is_pushed;
     if (!request_read(op, call, &request, err))
         return false;
     if (request.is_empty)
         return true;
+    request.call.sm = shelf->device->info.sm;
+    request.call.sm_count = shelf->device->info.sm_count;
+    if (!shelf_find(op, shelf, &request, false, &decision, err))
+        return false;
+    if (decision)
+        memo_add(&shelf->memo, key, &request, decision);
+    else if (!(decision = miss_serve(op, shelf, &request, call->stream, err)))
+        return false;
+    return choice ? describe(decision, &request, call, choice, err)
+                  : run(op, shelf, decision->plan, &request, call, err);
+}
+
+/* Launches, or with a `choice` only fills that in. */
+static bool serve(ako_op *op, const ako_call *call, ako_choice *choice, ako_error *err)
+{
+    struct memo_key key;
+    struct launch launch;
+    bool is_pushed, ok = true;
     struct shelf *shelf = context_enter(op, call->device, &is_pushed, err);
     if (!shelf)
         return false;
-    request.call.sm = shelf->device->info.sm;
-    request.call.sm_count = shelf->device->info.sm_count;
-    bool ok = shelf_find(op, shelf, &request, false, &decision, err) &&
-              (decision || (decision = miss_serve(op, shelf, &request, call->stream, err))) &&
-              (choice ? describe(decision, &request, call, choice, err)
-                      : launch(op, shelf, decision->plan, &request, call, err));
+    memo_make_key(call, &key);
+    const struct decision *decision = memo_find(&shelf->memo, &key, call, &launch);
+    if (!decision) {
+        ok = serve_anew(op, shelf, call, &key, choice, err);
+    } else if (choice) {
+        *choice = (ako_choice){decision->id, decision->variant, decision->params, 0, 0};
+    } else {
+        launch.chained = decision->plan->steps->chains && may_chain(op, call);
+        ok = submit(shelf, &launch, call, err);
+    }
     context_leave(shelf, is_pushed);
     return ok;
 }

@@ -1,8 +1,10 @@
 /* What happens when no decision serves a call, and warming up so that one does. */
 #include "runtime/runtime.h"
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 /* Asks the program for the catalog again, or with a question for a reference, and shelves it. */
@@ -24,14 +26,26 @@ static bool restock(ako_op *op, struct shelf *shelf, const struct question *ques
     return ok;
 }
 
-/* One write of a whole line, so that several processes can share the file. */
+/* The record has the form of an ako.yaml. Several processes can share it, by taking turns. */
+static bool append_miss(int file, const char *text)
+{
+    static const char start[] = "# Calls that no decision served.\nops:\n";
+    char found[sizeof start] = "";
+    ssize_t length = flock(file, LOCK_EX) == 0 ? pread(file, found, sizeof start - 1, 0) : -1;
+    if (length > 0 && strcmp(found, start) != 0) {
+        errno = EEXIST;
+        return false;
+    }
+    return length >= 0 && dprintf(file, "%s  - %s\n", length ? "" : start, text) >= 0;
+}
+
 static bool append_line(const char *path, const json_t *miss, ako_error *err)
 {
     autofree char *text = json_dumps(miss, 0);
-    int file = text ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666) : -1;
-    bool ok = file >= 0 && dprintf(file, "- %s\n", text) >= 0;
-    if (!ok)
-        error_set(err, AKO_UNAVAILABLE, "cannot record the miss in %s: %m", path);
+    int file = text ? open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666) : -1;
+    bool ok = (file >= 0 && append_miss(file, text)) ||
+              fail(err, AKO_UNAVAILABLE, "cannot record the miss in %s: %m%s", path,
+                   errno == EEXIST ? " and is not such a record; name a new one" : "");
     if (file >= 0)
         close(file);
     return ok;

@@ -7,6 +7,11 @@ static int64_t to_bytes(const struct request *request, int tensor, int64_t eleme
     return (elements * dtype_info(request->signature->tensors[tensor].dtype)->bits + 7) / 8;
 }
 
+int64_t overlap_range_bytes(const struct request *request, int tensor)
+{
+    return to_bytes(request, tensor, request->spans[tensor]);
+}
+
 /* How far the tensor's bytes reach past its address, counted modulo `period`. */
 static int64_t reach_within(const struct request *request, int tensor, int64_t period)
 {
@@ -37,8 +42,8 @@ static bool are_interleaved(const struct request *request, int a, int b)
 static bool overlap(const struct request *request, int a, int b)
 {
     int64_t a_start = request->call.tensors[a].address, b_start = request->call.tensors[b].address;
-    if (a_start <= b_start ? b_start - a_start >= to_bytes(request, a, request->spans[a])
-                           : a_start - b_start >= to_bytes(request, b, request->spans[b]))
+    if (a_start <= b_start ? b_start - a_start >= overlap_range_bytes(request, a)
+                           : a_start - b_start >= overlap_range_bytes(request, b))
         return false;
     return request->spans[a] && request->spans[b] && !are_interleaved(request, a, b) &&
            !are_interleaved(request, b, a);

@@ -3,6 +3,7 @@
 #pragma once
 #include "device/cuda_device.h"
 #include "runtime/catalog.h"
+#include "runtime/memo.h"
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -75,6 +76,7 @@ struct shelf {
     struct device *device;
     struct loaded_plan *plans;
     struct decision *_Atomic buckets[1 << SHELF_BUCKET_BITS];
+    struct memo memo; /* large, and costs only the pages that get used */
 };
 
 /* arguments.c */
@@ -89,6 +91,8 @@ bool axes_infer(const ako_op *op, const struct signature *signature, const char 
 
 /* overlap.c: sets each output's in_place, and fails if one shares memory in any other way. */
 bool overlap_check(struct request *request, ako_error *err);
+/* From a tensor's first byte to just past its last. */
+int64_t overlap_range_bytes(const struct request *request, int tensor);
 
 /* context.c: finds the op's shelf for `device` and makes its context current until context_leave. */
 struct shelf *context_enter(ako_op *op, int device, bool *is_pushed, ako_error *err);

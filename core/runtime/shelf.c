@@ -43,7 +43,7 @@ static bool append(struct shelf *shelf, const struct decision *decision, ako_err
     const struct coverage *coverage = &decision->coverage;
     int64_t axes[MAX_AXES];
     for (int i = 0; i < MAX_AXES; i++)
-        axes[i] = coverage->axes[i].high;
+        axes[i] = coverage->serves.axes[i].high;
     struct decision *_Atomic *link = &shelf->buckets[bucket_of(
         decision->signature, axes, coverage->layout, coverage->is_reference)];
     for (; *link; link = &(*link)->next)
@@ -223,10 +223,10 @@ bool shelf_load_all(ako_op *op, struct shelf *shelf, enum dtype dtype, ako_error
 static inline bool covers(const struct coverage *coverage, const struct request *request)
 {
     for (int i = 0; i < request->signature->axis_count; i++)
-        if (request->call.axes[i] < coverage->axes[i].low ||
-            request->call.axes[i] > coverage->axes[i].high)
+        if (request->call.axes[i] < coverage->serves.axes[i].low ||
+            request->call.axes[i] > coverage->serves.axes[i].high)
             return false;
-    return request->max_span <= coverage->max_span &&
+    return request->max_span <= coverage->serves.max_span &&
            memcmp(&coverage->layout, &request->layout, sizeof request->layout) == 0;
 }
 

@@ -1,6 +1,6 @@
 /* A stand-in for libcuda.so.1 with two GPUs. Memory is real and kernels do not run. It counts what
  * is alive and can fail any one call. Another process finds it through LD_LIBRARY_PATH, and takes
- * `fail_at` from FAKE_CUDA_FAIL_AT. */
+ * `fail_at` from FAKE_CUDA_FAIL_AT and `bare` from FAKE_CUDA_BARE. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>

@@ -32,6 +32,7 @@ __attribute__((constructor)) static void read_environment(void)
 {
     const char *fail_at = getenv("FAKE_CUDA_FAIL_AT");
     fake_cuda.fail_at = fail_at ? strtol(fail_at, NULL, 10) : 0;
+    fake_cuda.bare = getenv("FAKE_CUDA_BARE") != NULL;
 }
 
 static long add(long *counter, long amount)

@@ -17,3 +17,14 @@ python: $(PYTHON_PACKAGE)/_native.abi3.so installable
 
 wheel:
 	$(PYTHON) -m pip wheel --no-deps --wheel-dir dist .
+
+# What scripts/bench/library needs.
+.PHONY: dist-library
+dist-library: DIST := dist/library
+dist-library: $(HIT_COST) $(BUILD)/gpu-tests/test_library
+	rm -rf $(DIST)
+	mkdir -p $(DIST)/gpu-tests $(DIST)/lib
+	install -s $^ $(DIST)/gpu-tests
+	$(call bundle_libraries,$^)
+	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir $(DIST) .
+	$(PYTHON) -m pip install --quiet --no-compile --target $(DIST)/pytest pytest

@@ -386,7 +386,7 @@ static void test_exported_code_launches_and_refuses_what_libako_does(G_GNUC_UNUS
         fake->launch_count = 0;
         int result = exported(&toy);
         if (ok != (result == CUDA_SUCCESS) || (!ok && (err.status == AKO_NOT_TUNED) != (result == CUDA_ERROR_NOT_SUPPORTED)))
-            expect_failed(ok ? "only libako takes it" : err.message, __FILE__, __LINE__);
+            expect_failed(ok ? "only libako takes a call" : err.message, __FILE__, __LINE__);
         assert_int_equal(fake->launch_count, expected.launch_count);
         assert_memory_equal(fake->launches, expected.launches, sizeof expected.launches);
         launched += expected.launch_count > 0;

@@ -22,6 +22,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     g_clear_pointer(&cache, ako_close);
+    signal(SIGCHLD, SIG_DFL);
     return sandbox_teardown(state);
 }
 
@@ -96,9 +97,8 @@ static void test_a_warm_up_serves_its_whole_range(G_GNUC_UNUSED void **state)
     open_with((ako_options){.cpu = true, .on_miss = AKO_MISS_FAIL, .cache = sandbox_path("own.json")});
     expect_ok(ako_warm(op, AKO_FP32, "rows=2..4,columns=40", 0, &err) == AKO_OK, &err);
     expect_ok(run(2) && run(3) && run(4), &err);
-    expect_error(ako_warm(op, AKO_FP32, "rows=2,colums=40", 0, &err) == AKO_OK, &err, AKO_BAD_INPUT,
+    expect_error(ako_warm(op, AKO_FP32, "rows=2,colums=40", 0, &err) == AKO_OK, &err, AKO_UNAVAILABLE,
                  "did you mean 'columns'?");
-    signal(SIGCHLD, SIG_DFL);
 }
 
 static void test_a_miss_that_cannot_be_tuned_names_the_cure(G_GNUC_UNUSED void **state)

@@ -164,6 +164,14 @@ static void add_tensor(struct call *c, const PREFIX_tensor *given, struct tensor
     c->tensors[c->tensor_count++] = t;
 }
 
+static bool is_empty(const struct call *c)
+{
+    for (int i = 0; i < c->tensor_count; i++)
+        if (c->tensors[i].is_output && c->tensors[i].span)
+            return false;
+    return true;
+}
+
 /* How far a tensor's bytes reach past its address, counted modulo `period`. */
 static int64_t reach(const struct tensor *t, int64_t period)
 {
@@ -224,10 +232,9 @@ static bool covers(const struct decision *decision, const struct decision *wante
 static CUresult dispatch(struct call *c, const struct decision *decisions, int count)
 {
     struct decision wanted = {.align = 16};
-    bool is_empty = true;
-    for (int i = 0; i < c->tensor_count; i++)
-        is_empty &= !c->tensors[i].is_output || !c->tensors[i].span;
-    for (int i = 0; i < c->tensor_count && !is_empty && !c->failed; i++) {
+    if (c->failed || is_empty(c))
+        return c->failed ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+    for (int i = 0; i < c->tensor_count; i++) {
         const struct tensor *t = &c->tensors[i];
         check_memory(c, i);
         wanted.strided |= (unsigned)!t->is_dense << i;
@@ -235,8 +242,8 @@ static CUresult dispatch(struct call *c, const struct decision *decisions, int c
         wanted.align = least(wanted.align, t->align);
         wanted.max_span = greatest(wanted.max_span, t->span);
     }
-    if (c->failed || is_empty)
-        return c->failed ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+    if (c->failed)
+        return CUDA_ERROR_INVALID_VALUE;
     for (int i = 0; i < count; i++) {
         if (!covers(&decisions[i], &wanted, c->axes))
             continue;

@@ -88,11 +88,6 @@ static void write_reading(GString *out, const struct signature *signature)
             out, "    c->scalars[%d] = between(c, (double)args->%s, (%s)%.17g, (%s)%.17g);\n", i,
             scalar->name, scalar_type(scalar), scalar->low, scalar_type(scalar), scalar->high);
     }
-    for (int i = 0; i < signature->require_count; i++) {
-        g_string_append(out, "    require(c, is_set(");
-        source_expr(out, signature->requirements[i], NULL);
-        g_string_append(out, "));\n");
-    }
     for (int i = 0; i < signature->tensor_count; i++) {
         const struct tensor *tensor = &signature->tensors[i];
         g_string_append_printf(
@@ -106,6 +101,11 @@ static void write_reading(GString *out, const struct signature *signature)
         for (int d = 0; d < tensor->rank; d++)
             source_expr(g_string_append(out, d ? ", " : ""), tensor->shape[d], NULL);
         g_string_append(out, tensor->rank ? "}});\n" : "0}});\n");
+    }
+    for (int i = 0; i < signature->require_count; i++) {
+        g_string_append(out, "    require(c, is_empty(c) || is_set(");
+        source_expr(out, signature->requirements[i], NULL);
+        g_string_append(out, "));\n");
     }
 }
 

@@ -64,8 +64,8 @@ static int spawn(const char *const *argv, int output, int log, pid_t *child)
     return failure;
 }
 
-/* The reason is the program's last "ako: " message, or else its last lines. */
-static bool fail_with_log(int log, int status, ako_error *err)
+/* Sets err's message to the program's last "ako: " one, or else returns false and its last lines. */
+static bool read_complaint(int log, ako_error *err)
 {
     char tail[MESSAGE_TAIL_BYTES + 2] = "\n";
     off_t size = lseek(log, 0, SEEK_END);
@@ -76,25 +76,29 @@ static bool fail_with_log(int log, int status, ako_error *err)
     const char *message = tail + 1;
     for (const char *at = tail; (at = strstr(at, "\nako: "));)
         message = at += strlen("\nako: ");
-    if (WIFSIGNALED(status))
-        return fail(err, AKO_UNAVAILABLE, "the ako program was killed by signal %d",
-                    WTERMSIG(status));
-    int code = WEXITSTATUS(status);
-    return fail(err, code <= AKO_UNAVAILABLE ? code : AKO_UNAVAILABLE, "%s", message);
+    error_set(err, AKO_UNAVAILABLE, "%s", message);
+    return message != tail + 1;
 }
 
-/* Where the caller ignores SIGCHLD the status is lost, and the output alone decides. */
 static bool run_with_log(const char *const *argv, int output, int log, ako_error *err)
 {
-    pid_t child;
-    int status = 0;
+    pid_t child, reaped;
+    int status;
     if ((errno = output < 0 || log < 0 ? EMFILE : spawn(argv, output, log, &child)) != 0)
         return fail(err, AKO_UNAVAILABLE,
                     "cannot run '%s': %m; put ako on PATH, set AKO_PROGRAM, or use a bundle",
                     argv[0]);
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+    while ((reaped = waitpid(child, &status, 0)) < 0 && errno == EINTR)
         continue;
-    return status == 0 || fail_with_log(log, status, err);
+    ako_error complaint;
+    bool has_complaint = read_complaint(log, &complaint);
+    /* Where the caller ignores SIGCHLD or reaps its children itself, the status is lost. */
+    if (reaped < 0 ? !has_complaint : status == 0)
+        return true;
+    if (reaped >= 0 && WIFSIGNALED(status))
+        return fail(err, AKO_UNAVAILABLE, "the ako program was killed by signal %d", WTERMSIG(status));
+    bool is_known = reaped >= 0 && WEXITSTATUS(status) <= AKO_UNAVAILABLE;
+    return fail(err, is_known ? WEXITSTATUS(status) : AKO_UNAVAILABLE, "%s", complaint.message);
 }
 
 static int add_flag(const char **argv, int count, const char *flag, const char *value)

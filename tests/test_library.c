@@ -32,13 +32,14 @@ static ako_op *op;
 
 static void add_entry(const char *id, const char *changes, int low, int high, const char *plan)
 {
-    json_t *shape = json_pack("{si si si ss}", "rows", high, "hidden", 64, "pages", 2, "style", "fancy");
+    json_t *shape =
+        json_pack("{si si si ss}", "rows", high, "hidden", 64, "pages", 2, "style", "fancy");
     json_object_update_new(shape, json_from(changes));
     json_t *entry = json_pack(
         "{ss ss ss ss ss so s{s{s[ii] s[ii]} si} so ss sI}", "id", id, "device", FAKE_CUDA_NAME,
-        "dtype", "bf16", "timing", g_str_equal(id, "chained") ? id : "lone", "variant", "v", "shape",
-        shape, "serves", "axes", "rows", low, high, "pages", 1, 50, "max_span", 2000, "plan",
-        json_from(plan), "file", "binary", "checksum",
+        "dtype", "bf16", "timing", g_str_equal(id, "chained") ? id : "lone", "variant", "v",
+        "shape", shape, "serves", "axes", "rows", low, high, "pages", 1, 50, "max_span", 2000,
+        "plan", json_from(plan), "file", "binary", "checksum",
         checksum_end(checksum_add(CHECKSUM_START, (const guchar *)"code", 4)));
     json_array_append_new(json_object_get(catalog, "entries"), entry);
 }
@@ -88,8 +89,15 @@ static int tear_down(void **state)
     return sandbox_teardown(state);
 }
 
-static const struct toy_call usual = {.rows = 12, .hidden = 64, .pages = 3, .is_fancy = true,
-                                      .x = 1 << 20, .w = 2 << 20, .y = 3 << 20, .eps = 1e-5F, .top = 7};
+static const struct toy_call usual = {.rows = 12,
+                                      .hidden = 64,
+                                      .pages = 3,
+                                      .is_fancy = true,
+                                      .x = 1 << 20,
+                                      .w = 2 << 20,
+                                      .y = 3 << 20,
+                                      .eps = 1e-5F,
+                                      .top = 7};
 
 struct described {
     int64_t shape[2], w_shape[2], strides[2][2];
@@ -100,16 +108,18 @@ struct described {
 
 static ako_call *describe(struct described *self, struct toy_call toy)
 {
-    *self = (struct described){
-        {toy.rows, toy.hidden},
-        {toy.pages, toy.hidden / 2},
-        {{toy.x_stride, 1}, {toy.y_stride, 1}},
-        {toy.eps, toy.top},
-        {{GSIZE_TO_POINTER(toy.x), AKO_BF16, 2, self->shape, toy.x_stride ? self->strides[0] : NULL},
-         {GSIZE_TO_POINTER(toy.w), AKO_FP32, 2, self->w_shape, NULL},
-         {GSIZE_TO_POINTER(toy.y), AKO_BF16, 2, self->shape, toy.y_stride ? self->strides[1] : NULL}},
-        {self->tensors, 3, self->scalars, 2, toy.is_fancy ? "style=fancy" : "style=plain",
-         .scratch = toy.scratch, .scratch_bytes = toy.scratch_bytes}};
+    *self = (struct described){{toy.rows, toy.hidden},
+                               {toy.pages, toy.hidden / 2},
+                               {{toy.x_stride, 1}, {toy.y_stride, 1}},
+                               {toy.eps, toy.top},
+                               {{GSIZE_TO_POINTER(toy.x), AKO_BF16, 2, self->shape,
+                                 toy.x_stride ? self->strides[0] : NULL},
+                                {GSIZE_TO_POINTER(toy.w), AKO_FP32, 2, self->w_shape, NULL},
+                                {GSIZE_TO_POINTER(toy.y), AKO_BF16, 2, self->shape,
+                                 toy.y_stride ? self->strides[1] : NULL}},
+                               {self->tensors, 3, self->scalars, 2,
+                                toy.is_fancy ? "style=fancy" : "style=plain",
+                                .scratch = toy.scratch, .scratch_bytes = toy.scratch_bytes}};
     return &self->call;
 }
 
@@ -159,19 +169,23 @@ static void test_each_layout_gets_its_own_decision(G_GNUC_UNUSED void **state)
         assert_string_equal(chosen(CALL(toy.x += 2)), "unaligned");
         assert_string_equal(chosen(CALL(toy.y = toy.x)), "in_place");
         assert_string_equal(chosen(CALL(toy.rows = 1, toy.x_stride = 77)), "one");
-        assert_string_equal(chosen(CALL(toy.x_stride = toy.y_stride = 128, toy.y = toy.x + 128)), "fused");
+        assert_string_equal(chosen(CALL(toy.x_stride = toy.y_stride = 128, toy.y = toy.x + 128)),
+                            "fused");
     }
 }
 
 static void test_nothing_outside_what_was_validated_is_launched(G_GNUC_UNUSED void **state)
 {
-    expect_ok(launch(CALL()) && launch(CALL(toy.x_stride = toy.y_stride = 128, toy.y = toy.x + 128)), &err);
+    expect_ok(launch(CALL()) &&
+                  launch(CALL(toy.x_stride = toy.y_stride = 128, toy.y = toy.x + 128)),
+              &err);
     const struct {
         const ako_call *call;
         ako_status status;
         const char *words;
     } cases[] = {
-        {CALL(toy.rows = 16), AKO_NOT_TUNED, "--dtype bf16 --shape rows=16,hidden=64,pages=3,style=fancy"},
+        {CALL(toy.rows = 16), AKO_NOT_TUNED,
+         "--dtype bf16 --shape rows=16,hidden=64,pages=3,style=fancy"},
         {CALL(toy.rows = 13), AKO_NOT_TUNED, "export the bundle again"},
         {CALL(toy.pages = 51), AKO_NOT_TUNED, "pages=51"},
         {CALL(toy.x_stride = 200), AKO_NOT_TUNED, "x.stride0=200"},
@@ -181,7 +195,8 @@ static void test_nothing_outside_what_was_validated_is_launched(G_GNUC_UNUSED vo
         {CALL(toy.eps = NAN), AKO_RULED_OUT, "eps is nan"},
         {CALL(toy.y = toy.x + 256), AKO_RULED_OUT, "y overlaps x"},
         {CALL(toy.y = toy.w - 256), AKO_RULED_OUT, "y overlaps w"},
-        {CALL(toy.x_stride = toy.y_stride = 128, toy.y = toy.x + 384 + 16), AKO_RULED_OUT, "overlaps"},
+        {CALL(toy.x_stride = toy.y_stride = 128, toy.y = toy.x + 384 + 16), AKO_RULED_OUT,
+         "overlaps"},
         {CALL(toy.x += 1), AKO_RULED_OUT, "not aligned"},
         {CALL(toy.x_stride = 63), AKO_RULED_OUT, "dense copy"},
         {CALL(toy.x_stride = -64), AKO_RULED_OUT, "dense copy"},
@@ -339,7 +354,8 @@ static void test_any_driver_call_may_fail_and_be_tried_again(G_GNUC_UNUSED void 
 
 static struct toy_call draw_call(GRand *random, char *scratch)
 {
-#define PICK(...) ((int64_t[]){__VA_ARGS__})[g_rand_int(random) % (sizeof((int64_t[]){__VA_ARGS__}) / 8)]
+#define PICK(...)                                                                                  \
+    ((int64_t[]){__VA_ARGS__})[g_rand_int(random) % (sizeof((int64_t[]){__VA_ARGS__}) / 8)]
     struct toy_call toy = usual;
     toy.rows = PICK(0, 1, 3, 4, 8, 9, 12, 12, 13, 15, 16, 17, -1);
     toy.hidden = PICK(64, 64, 64, 64, 64, 64, 64, 63, 32);
@@ -362,10 +378,12 @@ static void *build_export(void)
     json_t *entries = json_object_get(catalog, "entries");
     json_array_remove(entries, json_array_size(entries) - 1);
     for (size_t i = 0; i < json_array_size(entries); i++)
-        json_object_set_new(json_array_get(entries, i), "file", json_string(sandbox_path("bundle/binary")));
+        json_object_set_new(json_array_get(entries, i), "file",
+                            json_string(sandbox_path("bundle/binary")));
     expect_ok(export_source(catalogs, sandbox_path("kernels"), &err), &err);
     sandbox_run(0, "cc -std=c11 -O1 -Wall -Wextra -pedantic -Werror -shared -fPIC -I. -I\"$ROOT\" "
-                   "-isystem \"${CUDA_HOME:-/usr/local/cuda}/include\" -isystem \"$ROOT/.toolchain/cuda/include\" "
+                   "-isystem \"${CUDA_HOME:-/usr/local/cuda}/include\" -isystem "
+                   "\"$ROOT/.toolchain/cuda/include\" "
                    "kernels.c \"$ROOT/tests/fixtures/export/toy_call.c\" -o kernels.so "
                    "\"$(dirname \"$(command -v ako)\")/../tests/fake_cuda/libcuda.so.1\"");
     return dlopen(sandbox_path("kernels.so"), RTLD_NOW);
@@ -385,7 +403,8 @@ static void test_exported_code_launches_and_refuses_what_libako_does(G_GNUC_UNUS
         struct fake_cuda expected = *fake;
         fake->launch_count = 0;
         int result = exported(&toy);
-        if (ok != (result == CUDA_SUCCESS) || (!ok && (err.status == AKO_NOT_TUNED) != (result == CUDA_ERROR_NOT_SUPPORTED)))
+        if (ok != (result == CUDA_SUCCESS) ||
+            (!ok && (err.status == AKO_NOT_TUNED) != (result == CUDA_ERROR_NOT_SUPPORTED)))
             expect_failed(ok ? "only libako takes a call" : err.message, __FILE__, __LINE__);
         assert_int_equal(fake->launch_count, expected.launch_count);
         assert_memory_equal(fake->launches, expected.launches, sizeof expected.launches);
@@ -400,10 +419,13 @@ static void test_export_replaces_only_its_own_files(G_GNUC_UNUSED void **state)
 {
     json_auto_t *catalogs = json_pack("[O]", catalog);
     sandbox_write("mine.c", "int mine;");
-    expect_error(export_source(catalogs, sandbox_path("mine"), &err), &err, AKO_BAD_INPUT, "not written by ako");
-    expect_error(export_source(catalogs, sandbox_path("a-b"), &err), &err, AKO_BAD_INPUT, "identifier");
+    expect_error(export_source(catalogs, sandbox_path("mine"), &err), &err, AKO_BAD_INPUT,
+                 "not written by ako");
+    expect_error(export_source(catalogs, sandbox_path("a-b"), &err), &err, AKO_BAD_INPUT,
+                 "identifier");
     sandbox_write("toy.json", "{}");
-    expect_error(export_bundle(catalogs, sandbox_path("."), &err), &err, AKO_BAD_INPUT, "not part of a bundle");
+    expect_error(export_bundle(catalogs, sandbox_path("."), &err), &err, AKO_BAD_INPUT,
+                 "not part of a bundle");
     assert_string_equal(sandbox_read("mine.c"), "int mine;");
 }
 

@@ -41,8 +41,11 @@ static bool run(int64_t rows)
     for (int i = 0; i < MAX_ROWS * COLUMNS; i++)
         bias[i % COLUMNS] = x[i] = (float)i;
     int64_t shape[] = {rows, COLUMNS};
-    ako_tensor tensors[] = {{x, AKO_FP32, 2, shape, NULL}, {bias, AKO_FP32, 1, shape + 1, NULL}, {y, AKO_FP32, 2, shape, NULL}};
-    ako_call call = {.tensors = tensors, .tensor_count = 3, .scalars = (double[]){2}, .scalar_count = 1};
+    ako_tensor tensors[] = {{x, AKO_FP32, 2, shape, NULL},
+                            {bias, AKO_FP32, 1, shape + 1, NULL},
+                            {y, AKO_FP32, 2, shape, NULL}};
+    ako_call call = {
+        .tensors = tensors, .tensor_count = 3, .scalars = (double[]){2}, .scalar_count = 1};
     if (ako_choose(op, &call, &choice, &err) != AKO_OK)
         return false;
     assert_true(y[1] == 0);
@@ -63,8 +66,8 @@ static void test_a_miss_is_tuned_once_and_served_until_the_op_changes(G_GNUC_UNU
     expect_error(run(4), &err, AKO_NOT_TUNED, "--shape rows=4,columns=40");
 
     sandbox_run(0, "ako export --bundle bundle && sed -i 's/ + bias/ - bias/' shift.yaml");
-    expect_error(ako_warm(op, AKO_FP32, "rows=1,columns=40", 0, &err) == AKO_OK, &err, AKO_BAD_INPUT,
-                 "changed since it was opened");
+    expect_error(ako_warm(op, AKO_FP32, "rows=1,columns=40", 0, &err) == AKO_OK, &err,
+                 AKO_BAD_INPUT, "changed since it was opened");
     open_with((ako_options){.cpu = true, .on_miss = AKO_MISS_FAIL});
     expect_error(run(7), &err, AKO_NOT_TUNED, "no decision");
 
@@ -81,12 +84,15 @@ static void test_a_miss_is_tuned_once_and_served_until_the_op_changes(G_GNUC_UNU
 
 static void test_recorded_misses_can_be_tuned(G_GNUC_UNUSED void **state)
 {
-    open_with((ako_options){.cpu = true, .on_miss = AKO_MISS_REFERENCE, .record = sandbox_path("ako.yaml")});
+    open_with((ako_options){
+        .cpu = true, .on_miss = AKO_MISS_REFERENCE, .record = sandbox_path("ako.yaml")});
     expect_ok(run(3) && run(4) && run(1), &err);
     assert_string_equal(choice.variant, "reference");
-    assert_string_equal(sandbox_run(0, "grep -c columns ako.yaml && ! test -e home/kernel_cache.json"), "2\n");
+    assert_string_equal(
+        sandbox_run(0, "grep -c columns ako.yaml && ! test -e home/kernel_cache.json"), "2\n");
     sandbox_run(0, "ako tune --device cpu && rm ako.yaml");
-    open_with((ako_options){.cpu = true, .on_miss = AKO_MISS_FAIL, .record = sandbox_path("shift.cu")});
+    open_with(
+        (ako_options){.cpu = true, .on_miss = AKO_MISS_FAIL, .record = sandbox_path("shift.cu")});
     expect_ok(run(4) && run(1), &err);
     expect_error(run(2), &err, AKO_UNAVAILABLE, "is not such a record");
 }
@@ -94,11 +100,12 @@ static void test_recorded_misses_can_be_tuned(G_GNUC_UNUSED void **state)
 static void test_a_warm_up_serves_its_whole_range(G_GNUC_UNUSED void **state)
 {
     signal(SIGCHLD, SIG_IGN); /* as some servers do */
-    open_with((ako_options){.cpu = true, .on_miss = AKO_MISS_FAIL, .cache = sandbox_path("own.json")});
+    open_with(
+        (ako_options){.cpu = true, .on_miss = AKO_MISS_FAIL, .cache = sandbox_path("own.json")});
     expect_ok(ako_warm(op, AKO_FP32, "rows=2..4,columns=40", 0, &err) == AKO_OK, &err);
     expect_ok(run(2) && run(3) && run(4), &err);
-    expect_error(ako_warm(op, AKO_FP32, "rows=2,colums=40", 0, &err) == AKO_OK, &err, AKO_UNAVAILABLE,
-                 "did you mean 'columns'?");
+    expect_error(ako_warm(op, AKO_FP32, "rows=2,colums=40", 0, &err) == AKO_OK, &err,
+                 AKO_UNAVAILABLE, "did you mean 'columns'?");
 }
 
 static void test_a_miss_that_cannot_be_tuned_names_the_cure(G_GNUC_UNUSED void **state)
@@ -123,7 +130,8 @@ static void test_the_export_command_writes_c_for_one_gpu(G_GNUC_UNUSED void **st
 {
     sandbox_run(0, "ako tune shift.yaml --device cpu --dtype fp32 --shape rows=1,columns=8");
     assert_holds(sandbox_run(2, "ako export"), "use --bundle");
-    sandbox_run(0, "sed -i 's/\"device\": \"cpu\"/\"device\": \"A GPU\"/; s/\"emulated\": true/\"emulated\": false/' home/kernel_cache.json");
+    sandbox_run(0, "sed -i 's/\"device\": \"cpu\"/\"device\": \"A GPU\"/; s/\"emulated\": "
+                   "true/\"emulated\": false/' home/kernel_cache.json");
     assert_holds(sandbox_run(0, "ako export shift -o out/mine.c"), "Wrote 1 decision");
     assert_holds(sandbox_read("out/mine.h"), "CUresult mine_shift_fp32(");
     assert_holds(sandbox_run(3, "ako export --bundle bundle"), "no A GPU");

@@ -1,6 +1,7 @@
 /* What the CPU device and a host-compiled module agree on. The module carries the scheduler
  * (compile/host/runtime.cc), so fibers never run code of this program, sanitised or not. */
 #pragma once
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -24,6 +25,7 @@ struct cpu_launch {
     unsigned grid[3], block[3];
     unsigned shared_bytes;
     uint64_t seed;
+    bool foreign_memory; /* see struct device */
     struct cpu_arguments arguments;
     struct cpu_stacks *stacks;
 };

@@ -54,6 +54,8 @@ struct device {
     struct device_info info;
     /* The CPU device draws the order of blocks and threads, and shared memory's junk, from this. */
     uint64_t shuffle_seed;
+    /* Tensors are not from `allocate`, so on the CPU device one may lie next to shared memory. */
+    bool foreign_memory;
 };
 
 /* Opens "cuda", "cuda:N" or "cpu" and fills `info`, without the cost of a context. */

@@ -70,7 +70,8 @@ static bool may_chain(const ako_op *op, const ako_call *call)
     return op->cache->chained && !call->unchained;
 }
 
-static bool submit(struct shelf *shelf, const struct launch *launch, const ako_call *call, ako_error *err)
+static bool submit(struct shelf *shelf, const struct launch *launch, const ako_call *call,
+                   ako_error *err)
 {
     static pthread_mutex_t emulation = PTHREAD_MUTEX_INITIALIZER; /* runs one kernel at a time */
     if (shelf->context)
@@ -108,8 +109,9 @@ static bool describe(const struct decision *decision, const struct request *requ
     return true;
 }
 
-__attribute__((noinline)) static bool serve_anew(ako_op *op, struct shelf *shelf, const ako_call *call,
-                       const struct memo_key *key, ako_choice *choice, ako_error *err)
+__attribute__((noinline)) static bool serve_anew(ako_op *op, struct shelf *shelf,
+                                                 const ako_call *call, const struct memo_key *key,
+                                                 ako_choice *choice, ako_error *err)
 {
     struct request request;
     const struct decision *decision;

@@ -34,7 +34,9 @@ void memo_make_key(const ako_call *call, struct memo_key *key)
         (unsigned)call->scalar_count > MAX_SCALARS || (call->scalar_count && !call->scalars) ||
         settings_bytes > MAX_SETTINGS_BYTES)
         return;
-    append(key, &length, &hash, call->tensor_count | call->scalar_count << 8 | settings_bytes << 16 | !call->scalars << 24);
+    append(key, &length, &hash,
+           call->tensor_count | call->scalar_count << 8 | settings_bytes << 16 |
+               !call->scalars << 24);
     for (int i = 0; i < call->scalar_count; i++) {
         memcpy(&word, &call->scalars[i], sizeof word);
         append(key, &length, &hash, word);
@@ -44,14 +46,16 @@ void memo_make_key(const ako_call *call, struct memo_key *key)
         for (int i = 0; i < 8 && at < settings_bytes; i++)
             word = word << 8 | (unsigned char)call->settings[at++];
     }
-    for (const ako_tensor *tensor = call->tensors; tensor < call->tensors + call->tensor_count; tensor++) {
+    for (const ako_tensor *tensor = call->tensors; tensor < call->tensors + call->tensor_count;
+         tensor++) {
         uint64_t align = (uintptr_t)tensor->data | FULL_ALIGN_BYTES;
         int rank = tensor->rank;
         if (!tensor->data || (unsigned)rank > AKO_MAX_RANK || (rank && !tensor->shape) ||
             length + 1 + 2 * rank > MEMO_KEY_WORDS)
             return;
         append(key, &length, &hash,
-               (align & -align) | rank << 16 | !tensor->strides << 24 | (uint64_t)tensor->dtype << 32);
+               (align & -align) | rank << 16 | !tensor->strides << 24 |
+                   (uint64_t)tensor->dtype << 32);
         for (int d = 0; d < rank; d++)
             append(key, &length, &hash, tensor->shape[d]);
         for (int d = 0; tensor->strides && d < rank; d++)
@@ -69,8 +73,10 @@ static bool ranges_meet(const struct pair *pair, int64_t distance)
 static bool pairs_hold(const struct pair *pairs, int count, const ako_tensor *tensors)
 {
     for (const struct pair *pair = pairs; pair < pairs + count; pair++) {
-        int64_t distance = (intptr_t)tensors[pair->second].data - (intptr_t)tensors[pair->first].data;
-        if (distance != pair->distance && (ranges_meet(pair, distance) || ranges_meet(pair, pair->distance)))
+        int64_t distance =
+            (intptr_t)tensors[pair->second].data - (intptr_t)tensors[pair->first].data;
+        if (distance != pair->distance &&
+            (ranges_meet(pair, distance) || ranges_meet(pair, pair->distance)))
             return false;
     }
     return true;
@@ -136,13 +142,15 @@ void memo_add(struct memo *memo, const struct memo_key *key, const struct reques
         return;
     struct memo_record head = {decision, key->length, list_pairs(request, pairs),
                                offsetof(struct launch, arg_bytes) + launch.arg_end};
-    size_t key_bytes = key->length * sizeof *key->words, pair_bytes = head.pair_count * sizeof *pairs;
+    size_t key_bytes = key->length * sizeof *key->words,
+           pair_bytes = head.pair_count * sizeof *pairs;
     size_t words = (sizeof head + key_bytes + pair_bytes + head.launch_bytes + 7) / 8;
     size_t start = atomic_fetch_add(&memo->used_words, words);
     if (start + words > MEMO_WORDS)
         return;
     void *end = mempcpy(memo->words + start, &head, sizeof head);
-    memcpy(mempcpy(mempcpy(end, key->words, key_bytes), pairs, pair_bytes), &launch, head.launch_bytes);
+    memcpy(mempcpy(mempcpy(end, key->words, key_bytes), pairs, pair_bytes), &launch,
+           head.launch_bytes);
     /* If another thread has taken the slot, this record is lost, and a later call tries again. */
     const struct memo_record *empty = NULL;
     atomic_compare_exchange_strong(&memo->slots[(key->hash + probe) % MEMO_SLOTS], &empty,

@@ -96,7 +96,8 @@ static bool run_with_log(const char *const *argv, int output, int log, ako_error
     if (reaped < 0 ? !has_complaint : status == 0)
         return true;
     if (reaped >= 0 && WIFSIGNALED(status))
-        return fail(err, AKO_UNAVAILABLE, "the ako program was killed by signal %d", WTERMSIG(status));
+        return fail(err, AKO_UNAVAILABLE, "the ako program was killed by signal %d",
+                    WTERMSIG(status));
     bool is_known = reaped >= 0 && WEXITSTATUS(status) <= AKO_UNAVAILABLE;
     return fail(err, is_known ? WEXITSTATUS(status) : AKO_UNAVAILABLE, "%s", complaint.message);
 }

@@ -102,8 +102,10 @@ struct shelf *shelf_create(ako_op *op, unsigned long long context_id, ako_error 
         return NULL;
     }
     shelf->context_id = context_id;
-    if (open_device(op, shelf, err) && shelf_stock(op, shelf, op->catalog, err))
+    if (open_device(op, shelf, err) && shelf_stock(op, shelf, op->catalog, err)) {
+        shelf->device->foreign_memory = true;
         return shelf;
+    }
     shelf_free(shelf);
     return NULL;
 }

@@ -50,7 +50,7 @@ def _mlp_forward(_original: Forward, silu_mul: Op) -> Forward:
 
 
 def _tables(cos: torch.Tensor, sin: torch.Tensor, batch: int) -> tuple[torch.Tensor, ...]:
-    """Positions and tables from cos and sin of [1 or batch, length, width], whose halves are equal."""
+    """Positions and tables, from cos and sin of [1 or batch, length, width] with equal halves."""
     half = cos.shape[-1] // 2
     tables = [part[..., :half].reshape(-1, half).float().contiguous() for part in (cos, sin)]
     positions = torch.arange(len(tables[0]), device=cos.device).repeat(batch // len(cos))

@@ -38,7 +38,11 @@ def test_the_tutorial_works(device: str, tmp_path: Path) -> None:
     paths = {name: f"{first}:{os.getenv(name, '')}".rstrip(":") for name, first in paths.items()}
     script = prelude + "".join(commands if has_torch else commands[:-1])
     result = subprocess.run(
-        ["bash", "-ec", script], cwd=tmp_path, env=os.environ | paths, capture_output=True, text=True
+        ["bash", "-ec", script],
+        cwd=tmp_path,
+        env=os.environ | paths,
+        capture_output=True,
+        text=True,
     )
     assert result.returncode == 0, result.stdout + result.stderr
     assert "y[0] = -511" in result.stdout

@@ -45,11 +45,12 @@ static json_t *fill_catalog(json_t *catalog, const char *path)
 {
     json_t *entries = json_array(), *real = NULL, *entry;
     size_t index;
-    json_array_foreach (entry_get(catalog, "entries"), index, entry)
-        if (entry_number(entry, "shape.rows") == ROWS && entry_number(entry, "shape.hidden") == HIDDEN &&
-            json_object_size(entry_get(entry, "shape")) == 2 &&
-            g_str_equal(entry_text(entry, "dtype"), "bf16") && g_str_equal(entry_text(entry, "timing"), "lone"))
-            real = entry;
+    json_array_foreach(entry_get(catalog, "entries"), index,
+                       entry) if (entry_number(entry, "shape.rows") == ROWS &&
+                                  entry_number(entry, "shape.hidden") == HIDDEN &&
+                                  json_object_size(entry_get(entry, "shape")) == 2 &&
+                                  g_str_equal(entry_text(entry, "dtype"), "bf16") &&
+                                  g_str_equal(entry_text(entry, "timing"), "lone")) real = entry;
     need(real || fail(&err, AKO_BAD_INPUT, "%s lacks bf16 at rows=16,hidden=4096", path));
     for (int i = 1; i < ENTRIES; i++) {
         json_array_append_new(entries, entry = json_deep_copy(real));
@@ -57,7 +58,8 @@ static json_t *fill_catalog(json_t *catalog, const char *path)
     }
     json_array_append(entries, real);
     json_object_set_new(catalog, "entries", entries);
-    need(json_dump_file(catalog, path, JSON_COMPACT) == 0 || fail(&err, AKO_BAD_INPUT, "cannot write %s", path));
+    need(json_dump_file(catalog, path, JSON_COMPACT) == 0 ||
+         fail(&err, AKO_BAD_INPUT, "cannot write %s", path));
     return real;
 }
 
@@ -69,16 +71,19 @@ struct bench {
     double *changing; /* takes a new value for each launch */
 };
 
-static void prepare_bare(struct bench *bench, const char *bundle, const json_t *catalog, const json_t *entry)
+static void prepare_bare(struct bench *bench, const char *bundle, const json_t *catalog,
+                         const json_t *entry)
 {
     struct device *device = &bench->cuda->base;
-    struct signature *signature = signature_parse(json_array_get(entry_get(catalog, "signatures"), 0), &err);
+    struct signature *signature =
+        signature_parse(json_array_get(entry_get(catalog, "signatures"), 0), &err);
     struct plan *plan = signature ? plan_parse(entry_get(entry, "plan"), signature, &err) : NULL;
     g_autofree char *path = g_build_filename(bundle, entry_text(entry, "file"), NULL);
     struct call call;
     need(plan && device_load_plan(device, plan, path, &err) &&
          call_from_json(signature, entry_get(entry, "shape"), &call, &err));
-    need((plan->step_count == 1 && !plan->scratch_count) || fail(&err, AKO_BAD_INPUT, "the winner is not one plain launch"));
+    need((plan->step_count == 1 && !plan->scratch_count) ||
+         fail(&err, AKO_BAD_INPUT, "the winner is not one plain launch"));
     call.sm = device->info.sm;
     call.sm_count = device->info.sm_count;
     for (int i = 0; i < 3; i++)
@@ -93,16 +98,25 @@ static double time_batch(struct bench *bench, ako_op *op, const ako_call *call)
 {
     const struct cuda_driver *driver = bench->cuda->driver;
     const struct launch *launch = &bench->launch;
-    CUlaunchAttribute cluster = {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-                                 .value.clusterDim = {launch->cluster[0], launch->cluster[1], launch->cluster[2]}};
-    CUlaunchConfig config = {launch->grid[0], launch->grid[1], launch->grid[2], launch->block[0],
-                             launch->block[1], launch->block[2], launch->shared_bytes, bench->cuda->stream,
-                             &cluster, launch->cluster[0] * launch->cluster[1] * launch->cluster[2] > 1};
+    CUlaunchAttribute cluster = {
+        .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+        .value.clusterDim = {launch->cluster[0], launch->cluster[1], launch->cluster[2]}};
+    CUlaunchConfig config = {launch->grid[0],
+                             launch->grid[1],
+                             launch->grid[2],
+                             launch->block[0],
+                             launch->block[1],
+                             launch->block[2],
+                             launch->shared_bytes,
+                             bench->cuda->stream,
+                             &cluster,
+                             launch->cluster[0] * launch->cluster[1] * launch->cluster[2] > 1};
     need(CUDA_TRY(driver, &err, StreamSynchronize, bench->cuda->stream));
     double start_us = now_us();
     for (int i = 0; i < BATCH; i++, *bench->changing += 1e-12)
         need(op ? ako_launch(op, call, &err) == AKO_OK
-                : CUDA_TRY(driver, &err, LaunchKernelEx, &config, launch->function, bench->args, NULL));
+                : CUDA_TRY(driver, &err, LaunchKernelEx, &config, launch->function, bench->args,
+                           NULL));
     return (now_us() - start_us) / BATCH;
 }
 
@@ -111,7 +125,8 @@ static bool compare(struct bench *bench, const char *bundle)
     ako_tensor tensors[3];
     static const int64_t shape[] = {ROWS, HIDDEN};
     for (int i = 0; i < 3; i++)
-        tensors[i] = (ako_tensor){GSIZE_TO_POINTER(bench->buffers[i].address), AKO_BF16, 2 - i % 2, shape + i % 2, NULL};
+        tensors[i] = (ako_tensor){GSIZE_TO_POINTER(bench->buffers[i].address), AKO_BF16, 2 - i % 2,
+                                  shape + i % 2, NULL};
     double unused = 0;
     bench->changing = &unused;
     ako_call call = {.tensors = tensors, .tensor_count = 3, .stream = bench->cuda->stream};
@@ -133,8 +148,10 @@ static bool compare(struct bench *bench, const char *bundle)
         novel_us[i] = time_batch(bench, op, &call) - time_batch(bench, NULL, &call);
     printf("a hit whose sizes or scalars are new: extra %.3f us\n", median(novel_us));
     printf("%s: bare launch %.3f us, ako_launch %.3f us, extra %.3f us (quartiles %.3f and %.3f; "
-           "target %.1f): %s\n", bench->cuda->base.info.name, median(bare_us), median(ako_us), extra,
-           extra_us[ROUNDS / 4], extra_us[3 * ROUNDS / 4], TARGET_US, extra <= TARGET_US ? "met" : "MISSED");
+           "target %.1f): %s\n",
+           bench->cuda->base.info.name, median(bare_us), median(ako_us), extra,
+           extra_us[ROUNDS / 4], extra_us[3 * ROUNDS / 4], TARGET_US,
+           extra <= TARGET_US ? "met" : "MISSED");
     return extra <= TARGET_US;
 }
 

@@ -57,12 +57,21 @@ def main() -> int:
     # Rounding is measured, as the distance of the unpatched model from itself in fp32.
     exact = generate(copy.deepcopy(before).float(), tokens, args.steps)[2]
     models = {"before": before, "after": after}
-    errors = {n: (generate(m, tokens, args.steps)[2] - exact).norm() / exact.norm() for n, m in models.items()}
-    rounds = [{n: generate(m, tokens, args.steps)[:2] for n, m in models.items()} for _ in range(args.rounds)]
+    errors = {
+        n: (generate(m, tokens, args.steps)[2] - exact).norm() / exact.norm()
+        for n, m in models.items()
+    }
+    rounds = [
+        {n: generate(m, tokens, args.steps)[:2] for n, m in models.items()}
+        for _ in range(args.rounds)
+    ]
     print(f"{args.layers} layers, bf16, batch 1, eager, a prompt of {args.prompt} tokens")
     for name in models:
         prefill, decode = (statistics.median(r[name][i] for r in rounds) for i in (0, 1))
-        print(f"{name:6}  prefill {prefill:7.2f} ms  decode {decode:6.2f} ms  logits off fp32 by {errors[name]:.2%}")
+        print(
+            f"{name:6}  prefill {prefill:7.2f} ms  decode {decode:6.2f} ms  "
+            f"logits off fp32 by {errors[name]:.2%}"
+        )
     return 0 if errors["after"] <= 1.5 * errors["before"] else 1
 
 

@@ -15,7 +15,8 @@ static const struct cuda_driver *driver;
 static int set_up(void **state)
 {
     CUcontext context;
-    if (!(driver = cuda_driver(&err)) || driver->DevicePrimaryCtxRetain(&context, 0) || driver->CtxSetCurrent(context))
+    if (!(driver = cuda_driver(&err)) || driver->DevicePrimaryCtxRetain(&context, 0) ||
+        driver->CtxSetCurrent(context))
         return -1;
     return sandbox_setup(state);
 }
@@ -23,7 +24,8 @@ static int set_up(void **state)
 /* Managed, and left to the end of the process. */
 static void *allocate(size_t bytes)
 {
-    PFN_cuMemAllocManaged_v6000 managed = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuMemAllocManaged");
+    PFN_cuMemAllocManaged_v6000 managed =
+        dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuMemAllocManaged");
     CUdeviceptr address;
     assert_int_equal(managed(&address, bytes + 1, CU_MEM_ATTACH_GLOBAL), CUDA_SUCCESS);
     return GSIZE_TO_POINTER(address);
@@ -48,7 +50,10 @@ static void draw(struct job *job, float seed)
 static void job_start(struct job *job, int64_t rows, float seed)
 {
     size_t bytes = sizeof(float) * rows * HIDDEN;
-    *job = (struct job){.shape = {rows, HIDDEN}, allocate(bytes), allocate(bytes), allocate(bytes),
+    *job = (struct job){.shape = {rows, HIDDEN},
+                        allocate(bytes),
+                        allocate(bytes),
+                        allocate(bytes),
                         .call = {.tensors = job->tensors, .tensor_count = 3}};
     job->tensors[0] = (ako_tensor){job->x, AKO_FP32, 2, job->shape, NULL};
     job->tensors[1] = (ako_tensor){job->w, AKO_FP32, 1, job->shape + 1, NULL};
@@ -72,7 +77,8 @@ static void expect_right(const struct job *job)
         for (int c = 0; c < HIDDEN; c++)
             squares += (double)job->x[at + c] * job->x[at + c];
         for (int c = 0; c < HIDDEN; c++)
-            assert_true(fabs(job->y[at + c] - job->x[at + c] / sqrt(squares / HIDDEN + 1e-6) * job->w[c]) < 1e-4);
+            assert_true(fabs(job->y[at + c] -
+                             job->x[at + c] / sqrt(squares / HIDDEN + 1e-6) * job->w[c]) < 1e-4);
     }
 }
 
@@ -120,7 +126,8 @@ static void test_two_streams_and_two_graphs_run_at_once_from_a_bundle(G_GNUC_UNU
 {
     sandbox_run(0, "ako export --bundle bundle");
     ako_cache *cache;
-    ako_op *op = open_op((ako_options){.bundle = sandbox_path("bundle"), .on_miss = AKO_MISS_REFERENCE}, &cache);
+    ako_op *op = open_op(
+        (ako_options){.bundle = sandbox_path("bundle"), .on_miss = AKO_MISS_REFERENCE}, &cache);
     for (int64_t rows = TUNED_ROWS; rows; rows = rows == TUNED_ROWS ? MANY_ROWS : 0) {
         struct job jobs[2];
         CUgraphExec graphs[2];
@@ -145,10 +152,13 @@ static void test_two_streams_and_two_graphs_run_at_once_from_a_bundle(G_GNUC_UNU
 
 static void test_exported_c_needs_only_the_driver(G_GNUC_UNUSED void **state)
 {
-    assert_holds(sandbox_run(0, "ako export rmsnorm -o kernels && cuda=${CUDA_HOME:-/usr/local/cuda} && "
-                                "cc -I. -I\"$cuda/include\" kernels.c \"$ROOT/tests/fixtures/export/rmsnorm_main.c\" "
-                                "-L\"$cuda/lib64/stubs\" -lcuda -lm -o main && ./main"),
-                 "all right");
+    assert_holds(
+        sandbox_run(
+            0,
+            "ako export rmsnorm -o kernels && cuda=${CUDA_HOME:-/usr/local/cuda} && "
+            "cc -I. -I\"$cuda/include\" kernels.c \"$ROOT/tests/fixtures/export/rmsnorm_main.c\" "
+            "-L\"$cuda/lib64/stubs\" -lcuda -lm -o main && ./main"),
+        "all right");
 }
 
 int main(void)

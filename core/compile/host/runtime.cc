@@ -359,7 +359,7 @@ inline void on_access(uintptr_t address, size_t bytes, bool is_store)
     if (is_local(address))
         return;
     bool is_shared = is_within(address + SHARED_MARGIN_BYTES, grid.shared, 2 * SHARED_MARGIN_BYTES);
-    if (is_shared &&
+    if (is_shared && !grid.launch.foreign_memory &&
         !(is_within(address, grid.shared, grid.shared_bytes) &&
           is_within(address + bytes - 1, grid.shared, grid.shared_bytes)) &&
         !is_within(address, __ehdr_start, _end - __ehdr_start))

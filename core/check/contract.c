@@ -114,7 +114,7 @@ static bool attempt(struct inquiry *inquiry, struct trial trial)
             verdict_judge(inquiry->record, inquiry->rig, inquiry->plan, &trial, NULL,
                           &inquiry->findings);
         /* Zeros and sparse draws are meant to give zeros. */
-        bool tells = inquiry->total.telling || trial.recipe.scale == 0 ||
+        bool tells = inquiry->total.telling || trial.recipe.scale == 0 || trial.recipe.zeroed ||
                      trial.recipe.pattern >= PATTERN_SPARSE;
         if (counts)
             note_passed(inquiry, &trial.call);
@@ -279,6 +279,7 @@ bool contract_full(struct rig *rig, const struct plan *plan, json_t *record, ako
     bool deterministic = false;
     if (!attempt(&inquiry, trial_of_case(rig, &recipe_spikes, 1)) ||
         !attempt_recipes(&inquiry, recipes_of_every_kind(rig->signature)) ||
+        !attempt_recipes(&inquiry, recipes_of_sequences(rig->signature, rig->reductions)) ||
         !attempt_recipes(&inquiry, recipes_covering(rig->signature, &rig->call, rig->reductions,
                                                     covering_elements)) ||
         !attempt_lean(&inquiry) || !attempt_repeats(&inquiry, &deterministic) ||

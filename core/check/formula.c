@@ -11,6 +11,11 @@ bool formula_compares(const char *text)
     return strpbrk(text, "<>=") != NULL;
 }
 
+bool formula_is_costly(const char *text)
+{
+    return formula_mentions(text, "(exp|exp2|log|log2|pow|tanh|fast_tanh|erf|sin|cos|sigmoid)f?");
+}
+
 /* The second argument of a call with three, whose arguments start at `text`; else NULL. */
 static char *second_of_three(const char *text)
 {

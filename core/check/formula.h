@@ -4,6 +4,8 @@
 
 bool formula_mentions(const char *text, const char *name);
 bool formula_compares(const char *text);
+/* Whether it calls a transcendental function. */
+bool formula_is_costly(const char *text);
 
 struct formula_reduction {
     bool is_sum;

@@ -3,8 +3,9 @@
 #include "compile/compile.h"
 
 static const char *const kernel_names[HARNESS_KERNEL_COUNT] = {
-    "draw_input",   "poison_margins", "lay_elements",   "audit_elements", "audit_margins",
-    "dirty_shared", "compare_output", "describe_worst", "watch_clock",    "copy_words",
+    "draw_input",    "poison_margins", "lay_elements",   "audit_elements",
+    "audit_margins", "dirty_shared",   "compare_output", "describe_worst",
+    "watch_clock",   "copy_words",     "poison_unread",
 };
 
 struct variant *harness_variant(void)

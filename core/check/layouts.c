@@ -3,6 +3,7 @@
 enum {
     SEARCH_STEPS = 1024, /* how far from a wanted size to look for one that is admitted */
     ALL_TENSORS = -1,
+    EMULATED_POOL_ELEMENTS = 1 << 20,
 };
 static const int64_t FAR_ELEMENTS = (1LL << 31) + (1 << 16);
 
@@ -261,10 +262,29 @@ static void move_axis(const struct survey *survey, struct call *call, int axis, 
 
 enum spot { SPOT_LOW, SPOT_HIGH, SPOT_BELOW_HIGH, SPOT_ODD, SPOT_ANY, SPOT_COUNT };
 
+/* A capacity's maximum, as far as `requires` allows and the CPU device can draw in a moment. */
+static int64_t largest_capacity(const struct rig *rig, int axis, int64_t high)
+{
+    int64_t low = rig->call.axes[axis];
+    while (low < high) {
+        struct call call = rig->call;
+        call.axes[axis] = high - (high - low) / 2;
+        bool fits = call_resize(rig->signature, &call, NULL);
+        for (int i = 0; rig->harness.device->info.emulated && i < rig->signature->tensor_count; i++)
+            fits &= call_elements(rig->signature, &call, i) <=
+                    MAX(EMULATED_POOL_ELEMENTS, call_elements(rig->signature, &rig->call, i));
+        low = fits ? call.axes[axis] : low;
+        high = fits ? high : call.axes[axis] - 1;
+    }
+    return low;
+}
+
 static int64_t size_at(const struct rig *rig, int axis, enum spot spot)
 {
     int64_t low = 0, high = 0;
     layouts_range(rig->signature, &rig->call, axis, &low, &high);
+    if (rig->signature->axes[axis].kind == AXIS_CAPACITY)
+        high = largest_capacity(rig, axis, high);
     int64_t any = low + (int64_t)(seed_mix(rig->seed, axis * SPOT_COUNT + spot) % (high - low + 1));
     int64_t sizes[] = {low, high, high - 1, any | 1, any};
     return CLAMP(sizes[spot], low, high);

@@ -2,7 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-const struct recipe recipe_normal = {.name = "normal", .scale = 1, .typical = true};
+const struct recipe recipe_normal = {
+    .name = "normal", .scale = 1, .typical = true, .lengths = LENGTHS_USUAL};
 const struct recipe recipe_uneven = {.name = "uneven", .pattern = PATTERN_UNEVEN, .scale = 1};
 const struct recipe recipe_spikes = {.name = "spiked", .pattern = PATTERN_SPIKES, .scale = 1};
 
@@ -37,6 +38,14 @@ static const struct recipe scalar_kinds[] = {
     {.name = "high-scalar", .scale = 1, .scalars = SCALARS_HIGH},
     {.name = "small, high-scalar", .scale = 0.02F, .scalars = SCALARS_HIGH},
     {.name = "random-scalar", .pattern = PATTERN_UNEVEN, .scale = 0.05F, .scalars = SCALARS_RANDOM},
+};
+
+static const struct recipe length_kinds[] = {
+    {.name = "full-length", .scale = 1, .lengths = LENGTHS_USUAL},
+    {.name = "short", .scale = 1, .lengths = LENGTHS_SHORT},
+    {.name = "lopsided", .scale = 1, .lengths = LENGTHS_LOPSIDED},
+    {.name = "padded", .scale = 1, .lengths = LENGTHS_PADDED},
+    {.name = "empty", .lengths = LENGTHS_EMPTY},
 };
 
 enum { SPECIAL_PHASES = 5, MAX_COVERING_DRAWS = 512 };
@@ -97,6 +106,38 @@ GArray *recipes_of_every_kind(const struct signature *signature)
     return recipes;
 }
 
+static bool is_real_input(const struct tensor *tensor)
+{
+    return !tensor->is_output && !dtype_info(tensor->dtype)->is_integer;
+}
+
+/* With one input zero, weights that it steers are exactly alike. Every term then has the same
+ * share, and nothing but the sum itself can explain an error. */
+GArray *recipes_of_sequences(const struct signature *signature, struct reductions reductions)
+{
+    GArray *recipes = g_array_new(false, false, sizeof(struct recipe));
+    bool has_lengths = false;
+    unsigned reals = 0;
+    for (int i = 0; i < signature->tensor_count; i++) {
+        has_lengths |= domain_gives_lengths(&signature->tensors[i].domain);
+        reals |= (unsigned)is_real_input(&signature->tensors[i]) << i;
+    }
+    if (has_lengths)
+        g_array_append_vals(recipes, length_kinds, G_N_ELEMENTS(length_kinds));
+    for (int i = 0; reductions.has_max && i < signature->tensor_count; i++) {
+        /* This input and those before it, since several may steer together. */
+        struct recipe recipe = {"level", .scale = 1, .tensor = i,
+                                .zeroed = reals & ((2U << i) - 1)};
+        if (!(reals >> i & 1) || recipe.zeroed == reals)
+            continue;
+        g_array_append_val(recipes, recipe);
+        recipe.name = "level, lopsided";
+        recipe.lengths = LENGTHS_LOPSIDED;
+        g_array_append_vals(recipes, &recipe, has_lengths);
+    }
+    return recipes;
+}
+
 /* So few terms that the loss of one moves the coarsest output by more than its budget. */
 static int64_t terms_that_show(const struct signature *signature)
 {
@@ -119,7 +160,7 @@ static bool choose_covered(const struct signature *signature, const struct call 
     int64_t best = 0;
     for (int i = 0; i < signature->tensor_count; i++) {
         const struct tensor *tensor = &signature->tensors[i];
-        if (tensor->is_output || dtype_info(tensor->dtype)->is_integer)
+        if (!is_real_input(tensor))
             continue;
         int64_t merit = 2 * call_elements(signature, call, i) + !tensor->constant;
         for (int dimension = 0; dimension < tensor->rank; dimension++)
@@ -132,6 +173,41 @@ static bool choose_covered(const struct signature *signature, const struct call 
     return best > 0;
 }
 
+static bool has_same_shape(const struct signature *signature, const struct call *call, int a, int b)
+{
+    int rank = signature->tensors[a].rank;
+    return rank == signature->tensors[b].rank &&
+           memcmp(call->tensors[a].extents, call->tensors[b].extents, rank * sizeof(int64_t)) == 0;
+}
+
+static bool is_gathered(const struct signature *signature, int axis)
+{
+    for (int i = 0; i < signature->tensor_count; i++) {
+        const struct domain *domain = &signature->tensors[i].domain;
+        if (domain->kind == DOMAIN_BELOW && expr_uses_slot(domain->limit, CALL_AXIS_SLOT(axis)))
+            return true;
+    }
+    return false;
+}
+
+/* The same draw for a weighted sum through an index. The rest of what is gathered is zero and the
+ * other inputs are large, so that the covered positions share all the weight, about evenly. */
+static struct recipe weighted(const struct signature *signature, const struct call *call, int axis,
+                              struct recipe recipe)
+{
+    recipe.name = "weighted covering";
+    for (int i = 0; i < signature->tensor_count; i++) {
+        const struct tensor *tensor = &signature->tensors[i];
+        if (!is_real_input(tensor) || has_same_shape(signature, call, i, recipe.tensor))
+            continue;
+        bool is_pool = false;
+        for (int dimension = 0; dimension < tensor->rank; dimension++)
+            is_pool |= expr_uses_slot(tensor->shape[dimension], CALL_AXIS_SLOT(axis));
+        *(is_pool ? &recipe.zeroed : &recipe.raised) |= 1U << i;
+    }
+    return recipe;
+}
+
 GArray *recipes_covering(const struct signature *signature, const struct call *call,
                          struct reductions reductions, int64_t max_elements)
 {
@@ -139,7 +215,8 @@ GArray *recipes_covering(const struct signature *signature, const struct call *c
     /* Only a term that stands alone shows in a maximum. */
     int64_t terms = reductions.has_max ? 1 : terms_that_show(signature);
     for (int axis = 0; axis < signature->axis_count; axis++) {
-        struct recipe recipe = {"covering", PATTERN_COVERING, 1, .weights_too = true};
+        struct recipe recipe = {"covering", PATTERN_COVERING, 1, .weights_too = true,
+                                .lengths = LENGTHS_USUAL};
         if (!(reductions.axes >> axis & 1) || !choose_covered(signature, call, axis, &recipe))
             continue;
         int64_t elements = call_elements(signature, call, recipe.tensor);
@@ -147,8 +224,11 @@ GArray *recipes_covering(const struct signature *signature, const struct call *c
         int64_t others = elements / extent, wanted = (extent - 1) / (terms * others) + 1;
         int64_t draws = MIN(wanted, CLAMP(max_elements / elements, 1, MAX_COVERING_DRAWS));
         recipe.period = MIN(extent, others * draws);
-        for (; recipe.phase < recipe.period; recipe.phase += others)
-            g_array_append_val(recipes, recipe);
+        for (; recipe.phase < recipe.period; recipe.phase += others) {
+            struct recipe both[] = {recipe, weighted(signature, call, axis, recipe)};
+            g_array_append_vals(recipes, both,
+                                1 + (reductions.has_max && is_gathered(signature, axis)));
+        }
     }
     return recipes;
 }
@@ -179,13 +259,6 @@ void recipe_set_scalars(const struct recipe *recipe, const struct signature *sig
         };
         call->scalars[i] = choices[recipe->scalars];
     }
-}
-
-static bool has_same_shape(const struct signature *signature, const struct call *call, int a, int b)
-{
-    int rank = signature->tensors[a].rank;
-    return rank == signature->tensors[b].rank &&
-           memcmp(call->tensors[a].extents, call->tensors[b].extents, rank * sizeof(int64_t)) == 0;
 }
 
 static bool set_bounds(const struct tensor *tensor, const struct call *call, struct draw *draw,
@@ -239,11 +312,20 @@ bool recipe_draw(const struct recipe *recipe, const struct signature *signature,
         .pattern = applies ? recipe->pattern : PATTERN_NORMAL,
         .scale = applies ? recipe->scale : 1,
         .offset = applies ? recipe->offset : 0,
-        .typical = recipe->typical,
+        .lengths = recipe->lengths,
+        .usual_length = recipe->typical ? call->lengths[tensor].typical : 0,
+        .spread = recipe->typical ? (float)call->lengths[tensor].spread / 100 : 0,
         .inner = given->strides[recipe->dimension],
         .extent = given->extents[recipe->dimension],
         .period = recipe->period,
         .phase = recipe->phase,
     };
+    /* Indices stay put while the covered positions move, or some would never be reached. */
+    if (covering && declared->domain.limit)
+        draw->seed = seed_mix(seed, tensor);
+    if ((recipe->zeroed | recipe->raised) >> tensor & 1) {
+        draw->scale = recipe->raised >> tensor & 1 ? 0.05F : 0;
+        draw->offset = recipe->raised >> tensor & 1 ? 24 : 0;
+    }
     return set_bounds(declared, call, draw, err);
 }

@@ -10,7 +10,9 @@ struct recipe {
     enum { SCALARS_DEFAULT, SCALARS_LOW, SCALARS_HIGH, SCALARS_RANDOM } scalars;
     bool weights_too; /* else `constant` tensors are normal */
     bool typical;     /* as in real use: what is timed */
-    int draw;         /* one recipe gives other values for each of these */
+    enum lengths lengths;
+    unsigned zeroed, raised; /* a bit for each input that is all zeros, or all large and alike */
+    int draw;                /* one recipe gives other values for each of these */
     /* PATTERN_COVERING: tensors of this one's shape are sparse along this dimension. */
     int tensor, dimension;
     int64_t period, phase;
@@ -24,6 +26,8 @@ void recipe_shrink(struct recipe *recipe);
 
 /* Each result is an array of recipes that the caller unrefs. */
 GArray *recipes_of_every_kind(const struct signature *signature);
+/* For lengths at their extremes, and for weighted sums whose weights are all alike. */
+GArray *recipes_of_sequences(const struct signature *signature, struct reductions reductions);
 /* Together these make each position of each reduced axis one of a few terms that are not zero, as
  * far as `max_elements` drawn in all allow. */
 GArray *recipes_covering(const struct signature *signature, const struct call *call,

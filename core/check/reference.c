@@ -33,6 +33,19 @@ static bool is_read_later(const struct spec *spec, guint index)
     return false;
 }
 
+/* Whether a later reduction with more indices reads a statement, and so each of its values often. */
+static bool is_read_often(const struct spec *spec, guint index)
+{
+    const struct statement *statement = statement_at(spec, index);
+    for (guint later = index + 1; later < spec->statements->len; later++) {
+        const struct statement *reader = statement_at(spec, later);
+        if (reader->rank >= statement->rank && reduces(reader) &&
+            formula_mentions(reader->expression, statement->name))
+            return true;
+    }
+    return false;
+}
+
 /* Whether a statement's values go to scratch. The plain reference is unfused, and stages outputs
  * that may be in an input's memory. The oracle saves memory by recomputing whatever is cheap. */
 static bool is_kept(const struct writer *writer, guint index)
@@ -40,7 +53,8 @@ static bool is_kept(const struct writer *writer, guint index)
     const struct statement *statement = statement_at(writer->spec, index);
     bool is_read = is_read_later(writer->spec, index);
     if (writer->oracle)
-        return is_read && reduces(statement);
+        return (is_read && reduces(statement)) ||
+               (formula_is_costly(statement->expression) && is_read_often(writer->spec, index));
     return is_read ||
            (statement->tensor >= 0 && writer->signature->tensors[statement->tensor].alias >= 0);
 }
@@ -80,6 +94,22 @@ static const char *without_comma(const char *list, const char *if_empty)
     return *list ? list + 2 : if_empty;
 }
 
+/* Takes a scratch buffer with a byte for each row of a tensor, or each element if it has one
+ * dimension, and returns the code that marks the one at ako_0, ako_1, ... */
+static char *add_marks(struct writer *writer, const struct tensor *tensor)
+{
+    g_autofree char *name = g_strdup_printf("ako_marks_%s", tensor->name);
+    g_autoptr(GString) count = g_string_new("1"), row = g_string_new("0");
+    for (int i = 0; i < MAX(tensor->rank - 1, 1); i++) {
+        const char *extent = expr_text(tensor->shape[i]);
+        g_string_append_printf(count, " * (%s)", extent);
+        g_string_append_printf(g_string_prepend_c(row, '('), ") * (%s) + ako_%d", extent, i);
+    }
+    json_array_append_new(writer->scratch, json_pack("{ss ss}", "name", name, "bytes", count->str));
+    add_parameter(writer, name, "void *%s", name);
+    return g_strdup_printf("ako_mark(%s, %s); ", name, row->str);
+}
+
 /* Takes the tensor's address and strides, and defines ako_offset_NAME(indices). */
 static void write_tensor(struct writer *writer, const struct tensor *tensor)
 {
@@ -98,12 +128,14 @@ static void write_tensor(struct writer *writer, const struct tensor *tensor)
     }
     g_string_append_printf(writer->body, "auto ako_offset_%s = [&](%s) { return %s; };\n",
                            tensor->name, without_comma(indices->str, ""), offset->str);
+    g_autofree char *mark =
+        writer->oracle && tensor->partly_used ? add_marks(writer, tensor) : NULL;
     if (!tensor->is_output)
         g_string_append_printf(
             writer->body,
-            "auto %s = [&](%s) { return ako_load<%d>(ako_memory_%s, ako_offset_%s(%s)); };\n",
-            tensor->name, without_comma(indices->str, ""), tensor->dtype, tensor->name,
-            tensor->name, without_comma(names->str, ""));
+            "auto %s = [&](%s) { %sreturn ako_load<%d>(ako_memory_%s, ako_offset_%s(%s)); };\n",
+            tensor->name, without_comma(indices->str, ""), mark ? mark : "", tensor->dtype,
+            tensor->name, tensor->name, without_comma(names->str, ""));
 }
 
 static void write_axis(struct writer *writer, const struct axis *axis)

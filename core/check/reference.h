@@ -8,7 +8,8 @@ enum reference_kind {
 };
 
 /* The oracle's params, in order: it computes slice 0 to AKO_SLICES - 1 of each output's leading
- * dimension, in turn. Its last scratch buffers are the outputs', in the signature's order. */
+ * dimension, in turn. Its first scratch buffers mark the rows that it read of each `partly_used`
+ * input, and its last ones are the outputs', both in the signature's order. */
 enum { ORACLE_SLICE, ORACLE_SLICES };
 
 /* Axes and options are arguments, so one build (with no call) serves all shapes. */

@@ -12,7 +12,8 @@ struct sample {
     struct call call; /* dense, with the inputs' addresses and the scalars */
     struct buffer inputs[MAX_TENSORS], oracle[MAX_SCRATCH];
     int64_t slices;
-    bool is_solved; /* the oracle's result is all there, in one slice */
+    int64_t used_bytes[MAX_TENSORS]; /* what the reference reads of a `partly_used` input */
+    bool is_solved;                  /* the oracle's result is all there, in one slice */
 };
 
 struct rig {

@@ -71,6 +71,68 @@ static bool has_same_axes(const struct rig *rig, const struct call *a, const str
     return memcmp(a->axes, b->axes, rig->signature->axis_count * sizeof *a->axes) == 0;
 }
 
+static bool solve_slice(struct rig *rig, struct sample *sample, int64_t slice, ako_error *err)
+{
+    if (sample->is_solved)
+        return true;
+    int64_t scratch[MAX_SCRATCH];
+    for (int i = 0; i < rig->oracle->scratch_count; i++)
+        scratch[i] = sample->oracle[i].address;
+    rig->oracle->params[ORACLE_SLICE] = slice;
+    rig->oracle->params[ORACLE_SLICES] = sample->slices;
+    if (!device_run_plan(rig->harness.device, rig->oracle, &sample->call, scratch, false, err))
+        return false;
+    sample->is_solved = sample->slices == 1;
+    return true;
+}
+
+static bool poison_unread(struct rig *rig, struct sample *sample, int index, int64_t marks,
+                          ako_error *err)
+{
+    const struct harness *harness = &rig->harness;
+    const struct tensor *tensor = &rig->signature->tensors[index];
+    int bits = dtype_info(tensor->dtype)->bits, packed = MAX(8 / bits, 1);
+    int64_t columns = sample->call.tensors[index].extents[tensor->rank - 1], used = 0;
+    /* NaN, or an index far outside any tensor. */
+    struct unread unread = {.address = sample->call.tensors[index].address,
+                            .marks = marks,
+                            .count = call_elements(rig->signature, &sample->call, index) / packed,
+                            .row_length = tensor->rank > 1 ? columns / packed : 1,
+                            .poison = dtype_info(tensor->dtype)->is_integer ? 0x7b7b7b7b7b7b7b7b
+                                                                            : UINT64_MAX,
+                            .element_bytes = MAX(bits / 8, 1)};
+    struct launch launch;
+    harness_prepare(harness, HARNESS_POISON_UNREAD, unread.count, &launch);
+    launch_push(&launch, &unread, sizeof unread);
+    launch_push(&launch, &harness->findings.address, sizeof harness->findings.address);
+    if (!harness_clear_findings(harness, err) || !harness_launch(harness, &launch, err) ||
+        (sample == &rig->timed &&
+         !harness->device->ops->read(harness->device, &used, harness->findings.address, sizeof used,
+                                     err)))
+        return false;
+    sample->used_bytes[index] = used * unread.element_bytes;
+    return true;
+}
+
+/* Runs the oracle to see which rows of `partly_used` inputs it reads, and poisons the others. */
+static bool poison_inputs(struct rig *rig, struct sample *sample, ako_error *err)
+{
+    struct device *device = rig->harness.device;
+    int64_t bytes[MAX_SCRATCH], total = 0;
+    int tensors[MAX_TENSORS], count = 0;
+    for (int i = 0; i < rig->signature->tensor_count; i++)
+        if (rig->signature->tensors[i].partly_used)
+            tensors[count++] = i;
+    bool ok = oracle_bytes(rig, sample, bytes, &total, err);
+    for (int i = 0; ok && i < count; i++)
+        ok = device->ops->fill(device, sample->oracle[i].address, 0, bytes[i], err);
+    for (int64_t slice = 0; ok && count && slice < sample->slices; slice++)
+        ok = solve_slice(rig, sample, slice, err);
+    for (int i = 0; ok && i < count; i++)
+        ok = poison_unread(rig, sample, tensors[i], sample->oracle[i].address, err);
+    return ok;
+}
+
 struct sample *sample_get(struct rig *rig, const struct call *call, const struct recipe *recipe,
                           ako_error *err)
 {
@@ -87,23 +149,8 @@ struct sample *sample_get(struct rig *rig, const struct call *call, const struct
     for (int i = 0; i < rig->signature->tensor_count; i++)
         if (!rig->signature->tensors[i].is_output && !draw_input(rig, sample, i, err))
             return NULL;
-    sample->is_drawn = reserve_oracle(rig, sample, err);
+    sample->is_drawn = reserve_oracle(rig, sample, err) && poison_inputs(rig, sample, err);
     return sample->is_drawn ? sample : NULL;
-}
-
-static bool solve_slice(struct rig *rig, struct sample *sample, int64_t slice, ako_error *err)
-{
-    if (sample->is_solved)
-        return true;
-    int64_t scratch[MAX_SCRATCH];
-    for (int i = 0; i < rig->oracle->scratch_count; i++)
-        scratch[i] = sample->oracle[i].address;
-    rig->oracle->params[ORACLE_SLICE] = slice;
-    rig->oracle->params[ORACLE_SLICES] = sample->slices;
-    if (!device_run_plan(rig->harness.device, rig->oracle, &sample->call, scratch, false, err))
-        return false;
-    sample->is_solved = sample->slices == 1;
-    return true;
 }
 
 static bool compare_slice(struct rig *rig, const struct sample *sample, const struct stage *stage,

@@ -254,8 +254,9 @@ bool timer_measure(struct rig *rig, const struct plan *const *plans, json_t *con
     return measured;
 }
 
-int64_t timer_traffic_bytes(const struct signature *signature, const struct call *call)
+int64_t timer_traffic_bytes(const struct rig *rig)
 {
+    const struct signature *signature = rig->signature;
     int64_t total = 0;
     for (int i = 0; i < signature->tensor_count; i++) {
         const struct tensor *tensor = &signature->tensors[i];
@@ -264,8 +265,8 @@ int64_t timer_traffic_bytes(const struct signature *signature, const struct call
             for (int dimension = 0; dimension < tensor->rank; dimension++)
                 is_pool |= signature->axes[axis].kind == AXIS_CAPACITY &&
                            expr_uses_slot(tensor->shape[dimension], CALL_AXIS_SLOT(axis));
-        total +=
-            is_pool ? 0 : call_elements(signature, call, i) * dtype_info(tensor->dtype)->bits / 8;
+        int64_t bits = call_elements(signature, &rig->call, i) * dtype_info(tensor->dtype)->bits;
+        total += tensor->partly_used ? rig->timed.used_bytes[i] : is_pool ? 0 : bits / 8;
     }
     return total;
 }

@@ -14,5 +14,6 @@ struct timer_request {
 bool timer_measure(struct rig *rig, const struct plan *const *plans, json_t *const *records,
                    int count, const struct timer_request *request, ako_error *err);
 
-/* The bytes that one call must read and write. Tensors sized by a capacity are left out. */
-int64_t timer_traffic_bytes(const struct signature *signature, const struct call *call);
+/* The bytes that one call must read and write. A `partly_used` input counts as far as the timed
+ * sample uses it; other tensors sized by a capacity are left out. */
+int64_t timer_traffic_bytes(const struct rig *rig);

@@ -29,6 +29,11 @@ struct call {
     int64_t axes[MAX_AXES];
     struct call_tensor tensors[MAX_TENSORS];
     double scalars[MAX_SCALARS];
+    /* The lengths to time, for an input of lengths or offsets: their mean, or 0 for the most that
+     * fits, and how many percent they vary either way. */
+    struct {
+        int32_t typical, spread;
+    } lengths[MAX_TENSORS];
 };
 
 #define CALL_SLOTS(call) ((const int64_t *)(call))
@@ -39,6 +44,8 @@ struct call {
  * Fails on an unknown or missing name, a broken `requires`, or a layout that the op does not take. */
 bool call_from_json(const struct signature *signature, const json_t *shape, struct call *call,
                     ako_error *err);
+/* Whether `key` is TENSOR.typical or TENSOR.spread, for an input of lengths or offsets. */
+bool call_is_length_key(const struct signature *signature, const char *key);
 json_t *call_to_json(const struct signature *signature, const struct call *call);
 
 /* After `axes` changed: checks `requires` and sets the extents. Each tensor keeps its alignment

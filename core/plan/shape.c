@@ -26,13 +26,27 @@ static void read_layout(const json_t *shape, const struct tensor *tensor, const 
         *value = json_integer_value(json) + json_is_true(json);
 }
 
+bool call_is_length_key(const struct signature *signature, const char *key)
+{
+    char known[KEY_SIZE];
+    for (int i = 0; i < signature->tensor_count; i++) {
+        const struct tensor *tensor = &signature->tensors[i];
+        if (domain_gives_lengths(&tensor->domain) &&
+            (strcmp(key, layout_key(known, tensor, "typical", -1)) == 0 ||
+             strcmp(key, layout_key(known, tensor, "spread", -1)) == 0))
+            return true;
+    }
+    return false;
+}
+
 static bool check_key(const struct signature *signature, const char *key, const json_t *value,
                       ako_error *err)
 {
     if (signature_axis(signature, key) >= 0 ||
         (strcmp(key, "whole") == 0 && json_is_boolean(value)))
         return true;
-    if (strchr(key, '.') && signature_slot(signature, key) >= 0)
+    if ((strchr(key, '.') && signature_slot(signature, key) >= 0) ||
+        call_is_length_key(signature, key))
         return json_is_integer(value) || json_is_boolean(value) ||
                fail(err, AKO_BAD_INPUT, "%s must be an integer", key);
     struct nearest nearest = {.wanted = key};
@@ -124,6 +138,30 @@ static bool take_input_layout(const struct signature *signature, const json_t *s
     return true;
 }
 
+static bool read_lengths(const json_t *shape, const struct tensor *tensor, struct call *call,
+                         int index, ako_error *err)
+{
+    int64_t typical = 0, spread = 0, most = 0;
+    read_layout(shape, tensor, "typical", -1, &typical);
+    read_layout(shape, tensor, "spread", -1, &spread);
+    if (!expr_eval(tensor->domain.limit, CALL_SLOTS(call), NULL, &most, err))
+        return false;
+    int64_t steps = call->tensors[index].extents[tensor->rank - 1] - 1;
+    if (tensor->domain.kind == DOMAIN_OFFSETS && typical && !tensor->domain.may_end_short)
+        return fail(err, AKO_BAD_INPUT, "%s always ends at %s, so set that instead of %s.typical",
+                    tensor->name, expr_text(tensor->domain.limit), tensor->name);
+    if (tensor->domain.kind == DOMAIN_OFFSETS && steps > 0)
+        most /= steps;
+    if (typical < 0 || typical > most || typical > INT32_MAX)
+        return fail(err, AKO_BAD_INPUT, "%s.typical must be from 1 to %" PRId64 " to fit in %s",
+                    tensor->name, most, expr_text(tensor->domain.limit));
+    if (spread < 0 || spread > 100)
+        return fail(err, AKO_BAD_INPUT, "%s.spread is a percentage, from 0 to 100", tensor->name);
+    call->lengths[index].typical = (int32_t)typical;
+    call->lengths[index].spread = (int32_t)spread;
+    return true;
+}
+
 static bool read_tensor(const struct signature *signature, const json_t *shape, struct call *call,
                         int index, ako_error *err)
 {
@@ -137,7 +175,9 @@ static bool read_tensor(const struct signature *signature, const json_t *shape, 
     if (in_place)
         return take_input_layout(signature, shape, call, index, err);
     return read_strides(shape, tensor, &call->tensors[index], err) &&
-           read_align(shape, tensor, &call->tensors[index], err);
+           read_align(shape, tensor, &call->tensors[index], err) &&
+           (!domain_gives_lengths(&tensor->domain) ||
+            read_lengths(shape, tensor, call, index, err));
 }
 
 static double usual_value(const struct scalar *scalar)
@@ -192,6 +232,12 @@ static void write_tensor(const struct signature *signature, const struct call *c
         if (layout->strides[d] != tight_stride(layout, tensor->rank, d))
             json_object_set_new(shape, layout_key(key, tensor, "stride", d),
                                 json_integer(layout->strides[d]));
+    if (call->lengths[index].typical)
+        json_object_set_new(shape, layout_key(key, tensor, "typical", -1),
+                            json_integer(call->lengths[index].typical));
+    if (call->lengths[index].spread)
+        json_object_set_new(shape, layout_key(key, tensor, "spread", -1),
+                            json_integer(call->lengths[index].spread));
     struct call aligned = *call;
     aligned.tensors[index].address = 0;
     if (layout->align < call_align(signature, &aligned, index))

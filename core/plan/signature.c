@@ -137,6 +137,7 @@ static bool parse_tensor(struct signature *signature, const json_t *json, ako_er
                               .is_output = field_flag(json, "output"),
                               .constant = field_flag(json, "constant"),
                               .strided = field_flag(json, "strided"),
+                              .partly_used = field_flag(json, "partly_used"),
                               .packing = field_text(json, "packing")};
     if (signature->tensor_count > 1 && tensor[-1].is_output && !tensor->is_output)
         return fail(err, AKO_BAD_INPUT, "inputs must come before outputs");

@@ -4,7 +4,7 @@
  *   {"op", "dtype",
  *    "axes": [{"name", "kind": "dynamic|fixed|capacity|option", "max", "choices": [word or int]}],
  *    "tensors": [{"name", "dtype", "shape": [expr], "output", "constant", "strided",
- *                 "updates": input, "may_alias": input, "special": ["-inf"], "packing",
+ *                 "updates": input, "may_alias": input, "special": ["-inf"], "packing", "partly_used",
  *                 "values": {"range": [low, high]} | {"below": expr, "distinct"} |
  *                           {"lengths": expr} | {"offsets": expr, "may_end_short"}}],
  *    "scalars": [{"name", "type", "default", "range": [low, high]}],
@@ -43,8 +43,9 @@ struct tensor {
     int rank;
     struct expr *shape[MAX_RANK];
     bool is_output, constant, strided;
-    int alias;    /* the input that an output `updates` or `may_alias`, else -1 */
-    bool updates; /* it is always in that input's memory */
+    bool partly_used; /* rows that the reference does not read may hold anything */
+    int alias;        /* the input that an output `updates` or `may_alias`, else -1 */
+    bool updates;     /* it is always in that input's memory */
     struct domain domain;
     const char *packing;
 };
@@ -70,6 +71,11 @@ struct signature {
 /* Takes a reference to `json`. Returns a signature that the caller owns, or NULL with err set. */
 struct signature *signature_parse(json_t *json, ako_error *err);
 void signature_free(struct signature *signature);
+
+static inline bool domain_gives_lengths(const struct domain *domain)
+{
+    return domain->kind == DOMAIN_LENGTHS || domain->kind == DOMAIN_OFFSETS;
+}
 
 /* Each returns an index, or -1. */
 int signature_axis(const struct signature *signature, const char *name);

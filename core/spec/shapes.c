@@ -210,7 +210,8 @@ static bool expand_product(struct expansion *expansion, json_t *given, ako_error
 
 static bool is_key(const struct signature *signature, const char *key)
 {
-    return (strchr(key, '.') ? signature_slot : signature_axis)(signature, key) >= 0;
+    return (strchr(key, '.') ? signature_slot : signature_axis)(signature, key) >= 0 ||
+           call_is_length_key(signature, key);
 }
 
 static bool check_key(const struct signature *signature, const char *key, ako_error *err)

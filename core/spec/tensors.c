@@ -83,16 +83,21 @@ static bool read_input(const struct node *node, const json_t *scope, json_t *ten
     const struct node *values = node_get(node, "values"), *special = node_get(node, "special");
     const struct node *packing = node_get(node, "packing");
     enum dtype dtype;
-    if (!node_check_map(
-            node, WORDS("shape", "dtype", "strided", "constant", "values", "special", "packing"),
-            err) ||
-        !read_layout(node, scope, tensor, &dtype, err) || !read_flag(node, "constant", tensor, err))
+    if (!node_check_map(node,
+                        WORDS("shape", "dtype", "strided", "constant", "values", "special",
+                              "packing", "partly_used"),
+                        err) ||
+        !read_layout(node, scope, tensor, &dtype, err) ||
+        !read_flag(node, "constant", tensor, err) || !read_flag(node, "partly_used", tensor, err))
         return false;
     if (!values && (dtype == DTYPE_INT32 || dtype == DTYPE_INT64))
         return fail_at(err, node,
                        "an %s input needs 'values', so that tests stay legal: {below: AXIS} for "
                        "indices, or [low, high]",
                        dtype_info(dtype)->name);
+    if (dtype == DTYPE_INT4 && json_object_get(tensor, "partly_used") &&
+        json_array_size(json_object_get(tensor, "shape")) == 1)
+        return fail_at(err, node, "a 'partly_used' int4 input needs rows; give it two dimensions");
     if (values)
         json_object_set_new(tensor, "values", json_object());
     return (!values || read_values(values, scope, dtype, json_object_get(tensor, "values"), err)) &&

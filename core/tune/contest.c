@@ -335,6 +335,7 @@ bool contest_run(struct contest *contest, struct candidate *const *candidates, i
     for (int i = 0; i < count; i++)
         json_object_update(candidates[i]->record,
                            json_array_get(json_object_get(answer, "records"), i));
+    contest->traffic_bytes = json_integer_value(json_object_get(answer, "bytes"));
     note_checked(contest, candidates[0], stages);
     return true;
 }

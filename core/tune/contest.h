@@ -28,6 +28,7 @@ struct contest {
     const struct tune_case *tuned;
     const struct signature *signature;
     struct call call;
+    int64_t traffic_bytes; /* of one call, as the worker counted them */
     struct space *space;
     struct search *search;
     GPtrArray *candidates; /* the reference first */

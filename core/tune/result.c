@@ -124,8 +124,7 @@ json_t *contest_result(const struct contest *contest, const struct candidate *wi
                       is_reference ? contest->tuned->spec->meaning : winner->variant->hash,
                       "deterministic", json_object_get(record, "deterministic"), "plan",
                       winner->plan));
-        json_object_set_new(result, "bytes",
-                            json_integer(timer_traffic_bytes(contest->signature, &contest->call)));
+        json_object_set_new(result, "bytes", json_integer(contest->traffic_bytes));
         json_object_set_new(result, "copy_gbps", json_real(contest->tuner->copy_gbps));
         round_figure(result, "copy_gbps", 4);
     }

@@ -138,7 +138,9 @@ static json_t *serve_run(struct worker *worker, const json_t *request, ako_error
     for (size_t i = 0; i < json_array_size(records); i++)
         if (!verdict_is_ok(json_array_get(records, i)))
             rig_distrust(rig);
-    return ran ? json_pack("{sO}", "records", records) : NULL;
+    return ran ? json_pack("{sO sI}", "records", records, "bytes",
+                           (json_int_t)timer_traffic_bytes(rig))
+               : NULL;
 }
 
 static json_t *serve_watch(struct worker *worker, ako_error *err)

@@ -11,15 +11,19 @@ __host__ __device__ constexpr int power_of_two_from(int least)
     return least <= 1 ? 1 : 2 * power_of_two_from((least + 1) / 2);
 }
 
+__device__ __forceinline__ float quick_exp2(float x)
+{
+#ifdef AKO_CPU
+    x = exp2f(x);
+#else
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+#endif
+    return x;
+}
+
 __device__ __forceinline__ float quick_exp(float x)
 {
-    float result = x * 1.4426950408889634f;
-#ifdef AKO_CPU
-    result = exp2f(result);
-#else
-    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(result));
-#endif
-    return result;
+    return quick_exp2(x * 1.4426950408889634f);
 }
 
 __device__ __forceinline__ float quick_reciprocal(float x)

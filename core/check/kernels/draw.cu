@@ -111,17 +111,11 @@ AKO_INLINE long long integer_within(long long low, long long high, unsigned long
     return choices ? low + (long long)(mix(bits, 3) % choices) : (long long)bits;
 }
 
-// Ascends from 0 in ragged steps, some of them empty.
-AKO_INLINE long long draw_offset(const draw &d, long long at)
+// Ascends from 0 to `end` in ragged steps, some of them empty.
+AKO_INLINE long long ragged_offset(long long place, long long last, long long end,
+                                   unsigned long long row_bits)
 {
-    long long place = at % d.row_length, last = d.row_length - 1;
-    unsigned long long row_bits = mix(~d.seed, at / d.row_length);
-    if (place == 0 || d.typical)
-        return place ? d.limit * place / last : 0;
-    long long end = d.may_end_short && row_bits >> 63
-                        ? (long long)(d.limit * (double)uniform(row_bits))
-                        : d.limit;
-    if (place == last)
+    if (place >= last)
         return end;
     if (mix(row_bits, ~place) % 8 == 0 && --place == 0)
         return 0;
@@ -129,22 +123,75 @@ AKO_INLINE long long draw_offset(const draw &d, long long at)
     return (long long)(end * pow(along, 0.5 + 2.0 * uniform(row_bits >> 23)));
 }
 
+AKO_INLINE long long usual_offset(const draw &d, long long place, long long last,
+                                  unsigned long long bits)
+{
+    long long end =
+        d.usual_length && d.usual_length * last < d.limit ? d.usual_length * last : d.limit;
+    double moved = place < last ? d.spread * (uniform(bits) - 0.5) : 0;
+    return (long long)(end * (place + moved) / last);
+}
+
+AKO_INLINE long long draw_offset(const draw &d, long long at, unsigned long long bits)
+{
+    long long place = at % d.row_length, last = d.row_length - 1;
+    unsigned long long row_bits = mix(~d.seed, at / d.row_length);
+    if (place == 0 || (place == last && !d.may_end_short))
+        return place ? d.limit : 0;
+    long long end = d.limit;
+    if (d.may_end_short && row_bits >> 63)
+        end -= (long long)(d.limit * (double)uniform(row_bits) * 0.75);
+    switch (d.lengths) {
+    case LENGTHS_USUAL:
+        return usual_offset(d, place, last, bits);
+    case LENGTHS_SHORT:
+        return min((3 * place + (long long)(bits % 4)) / 2, d.limit);
+    case LENGTHS_LOPSIDED:
+        return place > (long long)(row_bits % last) ? d.limit : 0;
+    case LENGTHS_PADDED:
+        return ragged_offset(place, (last + 1) / 2, end, row_bits);
+    case LENGTHS_EMPTY:
+        return 0;
+    default:
+        return ragged_offset(place, last, end, row_bits);
+    }
+}
+
+AKO_INLINE long long draw_length(const draw &d, long long at, unsigned long long bits)
+{
+    long long few = min(d.limit, 3LL), usual = d.usual_length ? d.usual_length : d.limit;
+    switch (d.lengths) {
+    case LENGTHS_USUAL:
+        return min(usual + (long long)(usual * d.spread * (2 * uniform(bits) - 1)), d.limit);
+    case LENGTHS_SHORT:
+        return integer_within(0, few, bits);
+    case LENGTHS_LOPSIDED:
+        return at == (long long)(d.seed % d.count) ? d.limit : integer_within(0, few, bits);
+    case LENGTHS_PADDED:
+        return 2 * at < d.count ? integer_within(0, d.limit, bits) : 0;
+    case LENGTHS_EMPTY:
+        return 0;
+    default:
+        return integer_within(0, bits >> 61 ? d.limit : few, bits);
+    }
+}
+
 AKO_INLINE long long draw_integer(const draw &d, long long at, unsigned long long bits)
 {
     ako_format format = ako_format_of(d.dtype);
     // Multiplying by a prime above the limit permutes the indices.
-    const unsigned long long primes[] = {4294967291, 3221225473, 2654435761, 2246822519};
+    const unsigned long long primes[] = {2654435761, 2246822519, 3266489917};
     switch (d.bounds) {
     case BOUNDS_RANGE:
         return integer_within((long long)ceil(d.low), (long long)floor(d.high), bits);
     case BOUNDS_BELOW:
-        return d.distinct ? (long long)((at * primes[d.seed % 4] + (d.seed >> 32)) % d.limit)
-                          : integer_within(0, d.limit - 1, d.typical ? bits | 2 : bits);
+        return d.distinct || d.lengths == LENGTHS_USUAL
+                   ? (long long)((at * primes[d.seed % 3] + (d.seed >> 32)) % d.limit)
+                   : integer_within(0, d.limit - 1, bits);
     case BOUNDS_LENGTHS:
-        return d.typical ? d.limit
-                         : integer_within(0, bits >> 61 || d.limit < 3 ? d.limit : 3, bits);
+        return draw_length(d, at, bits);
     case BOUNDS_OFFSETS:
-        return draw_offset(d, at);
+        return draw_offset(d, at, bits);
     default:
         return integer_within((long long)format.lowest, (long long)format.highest, bits);
     }

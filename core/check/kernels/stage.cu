@@ -119,6 +119,21 @@ extern "C" __global__ void audit_margins(const __grid_constant__ views all, find
         atomicMax(&found->strayed[v.id], (unsigned long long)first);
 }
 
+// Also counts the elements that are left as they were.
+extern "C" __global__ void poison_unread(const __grid_constant__ unread u, unsigned long long *used)
+{
+    unsigned long long count = 0;
+    for_each_below(u.count, [&](long long at) {
+        if (((const unsigned char *)u.marks)[at / u.row_length])
+            count++;
+        else
+            write_bits(u.address, at, u.element_bytes, u.poison);
+    });
+    count = ako_together().join(count, [](auto a, auto b) { return a + b; });
+    if (threadIdx.x == 0)
+        atomicAdd(used, count);
+}
+
 // Leaves junk for the next kernel in all of a multiprocessor's shared memory.
 extern "C" __global__ void dirty_shared(int words, unsigned junk)
 {

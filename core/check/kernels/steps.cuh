@@ -29,6 +29,13 @@ template <int DTYPE> AKO_INLINE auto ako_load(const void *base, long long at)
         return ako_real(ako_load_float(DTYPE, base, at));
 }
 
+// Notes that a row was read. Most are read many times, and a load is cheaper than a store.
+AKO_INLINE void ako_mark(void *marks, long long row)
+{
+    if (!((unsigned char *)marks)[row])
+        ((unsigned char *)marks)[row] = 1;
+}
+
 AKO_INLINE void ako_keep(void *memory, long long at, long long value)
 {
     ((long long *)memory)[at] = value;

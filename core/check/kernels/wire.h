@@ -26,6 +26,16 @@ enum pattern {
 
 enum bounds { BOUNDS_NONE, BOUNDS_RANGE, BOUNDS_BELOW, BOUNDS_LENGTHS, BOUNDS_OFFSETS };
 
+/* What an input of lengths or offsets makes of its sequences. */
+enum lengths {
+    LENGTHS_RAGGED,
+    LENGTHS_USUAL,    /* about `usual_length`, or else as long as they can all be */
+    LENGTHS_SHORT,    /* from 0 to 3 */
+    LENGTHS_LOPSIDED, /* one has everything */
+    LENGTHS_PADDED,   /* the second half is empty */
+    LENGTHS_EMPTY,
+};
+
 /* How to fill one dense input. */
 struct draw {
     long long address, count, row_length;
@@ -33,7 +43,8 @@ struct draw {
     int dtype, pattern;
     float scale, offset;
     int bounds;
-    bool typical; /* lengths and offsets are even, as for timing */
+    int lengths, usual_length;
+    float spread; /* of usual lengths, as a share of them */
     bool distinct, may_end_short;
     double low, high;
     long long limit;
@@ -42,6 +53,13 @@ struct draw {
     /* Covering: along the dimension of `extent` positions, `inner` elements apart, one position in
      * each `period` is not zero. Which one moves on with the other dimensions, from `phase`. */
     long long inner, extent, period, phase;
+};
+
+/* A `partly_used` input, and a byte for each of its rows that says if the oracle read it. */
+struct unread {
+    long long address, marks, count, row_length;
+    unsigned long long poison;
+    int element_bytes;
 };
 
 enum role {

@@ -1,0 +1,141 @@
+/* `ako tune` and `ako check`, on the CPU device. */
+#include "cache/entry.h"
+#include "tests/support/tuning.h"
+
+#define ONE_SHAPE "--shape rows=4,hidden=256 "
+#define NO_EPS DERIVE("bare", "s/ + eps//")
+
+static void test_winner_that_fails_the_full_contract_is_not_stored(G_GNUC_UNUSED void **state)
+{
+    const json_t *result =
+        json_array_get(tuning_results(1, NO_EPS TUNE ONE_SHAPE "--variant bare.cu"), 0);
+    assert_string_equal(entry_text(result, "winner.variant"), "reference");
+    assert_string_equal(entry_text(tuning_candidate(result, "bare"), "verdict"), "wrong");
+    assert_holds(sandbox_run(1, TUNE ONE_SHAPE "--variant bare.cu"),
+                 "every variant that was tried is rejected");
+}
+
+static void
+test_edited_winner_is_retuned_and_its_rejection_fails_the_run(G_GNUC_UNUSED void **state)
+{
+    sandbox_run(0, TUNE ONE_SHAPE);
+    assert_holds(sandbox_run(1, "sed -i 's/squares = 0/squares = 9/' right.cu && " TUNE ONE_SHAPE),
+                 "the former winner is now rejected");
+    assert_holds(sandbox_run(0, "ako cache list"), "reference");
+}
+
+static void test_stored_winner_competes_with_a_named_variant(G_GNUC_UNUSED void **state)
+{
+    sandbox_run(0, TUNE ONE_SHAPE);
+    const json_t *results = tuning_results(
+        0, DERIVE("slow",
+                  "s|/\\* FIRST \\*/|for (long long t = clock64(); clock64() - t < 100000;) {}|")
+               TUNE ONE_SHAPE "--variant slow.cu");
+    assert_string_equal(entry_text(json_array_get(results, 0), "winner.variant"), "right");
+    assert_holds(sandbox_run(0, TUNE ONE_SHAPE "--variant slow.cu"), "0 tuned");
+}
+
+static void test_range_leaves_no_size_unserved(G_GNUC_UNUSED void **state)
+{
+    const json_t *results = tuning_results(0, DERIVE("even", "s/rows > 0/rows % 2 == 0/") TUNE
+                                           "--variant even.cu --shape rows=2..8,hidden=256");
+    assert_int_equal(json_array_size(results), 3);
+    assert_string_equal(entry_text(json_array_get(results, 0), "winner.variant"), "even");
+    const json_t *last = json_array_get(results, 2);
+    json_auto_t *range = json_pack("[ii]", 5, 8);
+    assert_string_equal(entry_text(last, "winner.variant"), "reference");
+    assert_true(json_equal(entry_get(last, "serves.axes.rows"), range));
+}
+
+static void test_size_that_the_winner_rules_out_is_tuned_again(G_GNUC_UNUSED void **state)
+{
+    sandbox_run(0, DERIVE("even", "s/rows > 0/rows % 2 == 0/") TUNE ONE_SHAPE "--variant even.cu");
+    const json_t *result =
+        json_array_get(tuning_results(0, TUNE "--variant even.cu --shape rows=3,hidden=256"), 0);
+    assert_true(json_is_false(entry_get(result, "cached")));
+    assert_true(json_is_true(entry_get(result, "serves.whole")));
+}
+
+static void test_fault_at_another_size_of_the_bucket_is_found(G_GNUC_UNUSED void **state)
+{
+    const char *output = sandbox_run(
+        1,
+        DERIVE("pairs",
+               "s|grid: rows|grid: rows / 2 * 2|") "ako check norm.yaml --device cpu --dtype bf16 "
+                                                   "--variant pairs.cu --shape rows=8,hidden=256");
+    assert_holds(output, "is never written");
+    assert_holds(output, "at rows=5");
+}
+
+static void test_bad_candidates_get_their_verdicts(G_GNUC_UNUSED void **state)
+{
+    const json_t *result = json_array_get(
+        tuning_results(
+            1,
+            DERIVE("typo", "s/rsqrtf/rsqrtg/") DERIVE("few", "s/, eps]/]/") DERIVE(
+                "never",
+                "s/rows > 0/rows > 99/") "ako check norm.yaml --device cpu --dtype fp32 " ONE_SHAPE
+                                         "--variant typo.cu --variant few.cu --variant never.cu"),
+        0);
+    assert_string_equal(entry_text(tuning_candidate(result, "typo"), "verdict"), "compile_error");
+    assert_holds(entry_text(tuning_candidate(result, "typo"), "reason"), "typo.cu(19)");
+    assert_string_equal(entry_text(tuning_candidate(result, "few"), "verdict"), "compile_error");
+    assert_string_equal(entry_text(tuning_candidate(result, "never"), "verdict"), "skipped");
+    assert_holds(sandbox_run(1, "ako check norm.yaml --device cpu --dtype fp32 --variant never.cu"),
+                 "no candidate of never could run");
+    sandbox_run(0, "test ! -e \"$AKO_HOME/kernel_cache.json\"");
+}
+
+static void test_faults_of_the_reference_name_the_spec(G_GNUC_UNUSED void **state)
+{
+    assert_holds(
+        sandbox_run(
+            2, "sed 's/rsqrt(/inverse_root(/' norm.yaml > a.yaml && ako check a.yaml --device cpu"),
+        "a.yaml(14)");
+    assert_holds(
+        sandbox_run(2,
+                    "sed 's/w(c)/w(c + 1)/' norm.yaml > b.yaml && ako check b.yaml --device cpu"),
+        "outside a tensor");
+    assert_holds(
+        sandbox_run(2, "sed 's/+ eps/- 1e30/' norm.yaml > c.yaml && ako check c.yaml --device cpu"),
+        "any kernel would pass");
+}
+
+static void test_huge_space_needs_a_budget(G_GNUC_UNUSED void **state)
+{
+    const char *digits = "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9]";
+    g_autoptr(GString) command = g_string_new("sed 's/params: {/params: {");
+    for (int i = 0; i < 10; i++)
+        g_string_append_printf(command, "P%d: %s, ", i, digits);
+    g_string_append(command, "/' right.cu > huge.cu && " TUNE ONE_SHAPE "--variant huge.cu");
+    assert_holds(sandbox_run(2, command->str), "--budget");
+    const json_t *result =
+        json_array_get(tuning_results(0, TUNE ONE_SHAPE "--variant huge.cu --budget 1"), 0);
+    assert_true(entry_number(result, "origin.space") == 2e10);
+    assert_true(entry_time_us(tuning_candidate(result, "huge")) > 0);
+}
+
+static void test_no_gpu_is_status_3_and_names_the_cure(G_GNUC_UNUSED void **state)
+{
+    assert_holds(sandbox_run(3, "CUDA_VISIBLE_DEVICES= ako tune norm.yaml"), "--device cpu");
+    assert_holds(sandbox_run(2, "ako tune norm.yaml --dtype fp16"), "it has bf16, fp32");
+}
+
+int main(void)
+{
+    g_setenv("DEVICE", "cpu", true);
+    const struct CMUnitTest tests[] = {
+        TUNING_TESTS,
+        tuning_test(test_winner_that_fails_the_full_contract_is_not_stored),
+        tuning_test(test_edited_winner_is_retuned_and_its_rejection_fails_the_run),
+        tuning_test(test_stored_winner_competes_with_a_named_variant),
+        tuning_test(test_range_leaves_no_size_unserved),
+        tuning_test(test_size_that_the_winner_rules_out_is_tuned_again),
+        tuning_test(test_fault_at_another_size_of_the_bucket_is_found),
+        tuning_test(test_bad_candidates_get_their_verdicts),
+        tuning_test(test_faults_of_the_reference_name_the_spec),
+        tuning_test(test_huge_space_needs_a_budget),
+        tuning_test(test_no_gpu_is_status_3_and_names_the_cure),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -101,6 +101,11 @@ static void test_faults_of_the_reference_name_the_spec(G_GNUC_UNUSED void **stat
         "any kernel would pass");
 }
 
+static void test_every_function_of_the_reference_holds_its_budget(G_GNUC_UNUSED void **state)
+{
+    assert_holds(sandbox_run(0, "ako check functions.yaml --device cpu"), "largest error");
+}
+
 static void test_huge_space_needs_a_budget(G_GNUC_UNUSED void **state)
 {
     const char *digits = "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9]";
@@ -134,6 +139,7 @@ int main(void)
         tuning_test(test_fault_at_another_size_of_the_bucket_is_found),
         tuning_test(test_bad_candidates_get_their_verdicts),
         tuning_test(test_faults_of_the_reference_name_the_spec),
+        tuning_test(test_every_function_of_the_reference_holds_its_budget),
         tuning_test(test_huge_space_needs_a_budget),
         tuning_test(test_no_gpu_is_status_3_and_names_the_cure),
     };

@@ -8,7 +8,7 @@ bool formula_mentions(const char *text, const char *name)
 
 bool formula_compares(const char *text)
 {
-    return strpbrk(text, "<>=") != NULL;
+    return strpbrk(text, "<>=") || strstr(text, "copysign");
 }
 
 bool formula_is_costly(const char *text)

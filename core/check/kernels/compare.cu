@@ -35,7 +35,7 @@ AKO_INLINE void count_error(tally &t, const comparison &c, const expected &e, co
     double apart = j.right && !in_range ? 0 : fabs(j.got - (in_range ? e.value : nearest));
     float per_budget = 1 / (float)(j.budget / j.ulp), ulps = (float)(apart / j.ulp);
     ulps = ulps < 1e30f && (j.right || ako_is_finite(e.value)) ? ulps : 1e30f;
-    float share = ulps > 0 ? fminf(ulps * per_budget, 1e30f) : 0;
+    float share = ulps > 0 && ulps < 1e30f ? fminf(ulps * per_budget, 1e30f) : ulps;
     share = j.right ? fminf(share, 1) : fmaxf(share, 1);
     t.ulps = share > t.share ? ulps : t.ulps;
     t.share = fmaxf(t.share, share);

@@ -26,6 +26,11 @@ struct ako_real {
     AKO_INLINE double error() const { return drift + noise; }
 };
 
+AKO_INLINE double ako_value_of(const ako_real &x)
+{
+    return x.value;
+}
+
 // Adds one operation's own error, `units` of u, to what its operands passed on.
 AKO_INLINE ako_real ako_finish(double value, double drift, double noise, double units)
 {
@@ -126,6 +131,7 @@ AKO_MONOTONIC(rsqrt, ::rsqrt(v), 4, 0)
 AKO_MONOTONIC(tanh, ::tanh(v), 4, 0)
 AKO_MONOTONIC(fast_tanh, ::tanh(v), 4, 0x1p-11)
 AKO_MONOTONIC(erf, ::erf(v), 4, 0)
+AKO_MONOTONIC(erfc, ::erfc(v), 8, 0)
 AKO_MONOTONIC(rint, ::rint(v), 0, 0)
 AKO_MONOTONIC(round, ::round(v), 0, 0)
 AKO_MONOTONIC(floor, ::floor(v), 0, 0)

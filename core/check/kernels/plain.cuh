@@ -19,6 +19,7 @@ AKO_FUNCTION(sqrt)
 AKO_FUNCTION(rsqrt)
 AKO_FUNCTION(tanh)
 AKO_FUNCTION(erf)
+AKO_FUNCTION(erfc)
 AKO_FUNCTION(sin)
 AKO_FUNCTION(cos)
 AKO_FUNCTION(fabs)
@@ -27,6 +28,11 @@ AKO_FUNCTION(round)
 AKO_FUNCTION(floor)
 AKO_FUNCTION(ceil)
 AKO_FUNCTION(trunc)
+
+AKO_INLINE double ako_value_of(float x)
+{
+    return x;
+}
 
 AKO_INLINE float pow(float x, float y)
 {

@@ -91,6 +91,21 @@ AKO_INLINE ako_real fmin(const ako_real &a, const ako_real &b)
     return ako_min(a, b);
 }
 
+AKO_INLINE ako_real fma(const ako_real &a, const ako_real &b, const ako_real &c)
+{
+    return a * b + c;
+}
+
+AKO_INLINE ako_real tan(const ako_real &x)
+{
+    return sin(x) / cos(x);
+}
+
+AKO_INLINE ako_real copysign(const ako_real &size, const ako_real &sign)
+{
+    return sign < 0 ? -fabs(size) : fabs(size);
+}
+
 AKO_INLINE ako_real sigmoid(const ako_real &x)
 {
     return 1 / (1 + exp(-x));
@@ -186,6 +201,16 @@ AKO_INLINE void ako_each(const ako_space<RANK> &space, Formula formula, Store st
 #define rsqrtf rsqrt
 #define tanhf tanh
 #define erff erf
+#undef isnan
+#define isnan(x) (ako_value_of(x) != ako_value_of(x))
+#undef isinf
+#define isinf(x) (::fabs(ako_value_of(x)) == ako_infinity())
+#undef isfinite
+#define isfinite(x) ako_is_finite(ako_value_of(x))
+#define erfcf erfc
+#define fmaf fma
+#define tanf tan
+#define copysignf copysign
 #define sinf sin
 #define cosf cos
 #define powf pow

@@ -116,7 +116,7 @@ static void test_names_and_descriptions(G_GNUC_UNUSED void **state)
     json_auto_t *json = device_info_to_json(&device->info);
     expect_ok(device_info_from_json(json, &info, &err), &err);
     assert_string_equal(info.uuid, "GPU-a1a1a1a1-a1a1-a1a1-a1a1-a1a1a1a1a1a1");
-    assert_string_equal(info.driver, "12.4");
+    assert_string_equal(info.driver, "13.0");
     assert_int_equal(info.memory_bytes, INT64_C(16) << 30);
     expect_error(device->ops->allocate(device, INT64_MAX, &buffer, &err), &err, AKO_NO_MEMORY,
                  "it has 17.2 GB");

@@ -1,4 +1,5 @@
 /* `ako tune` and `ako check`, on the CPU device. */
+#include "base/paths.h"
 #include "cache/entry.h"
 #include "tests/support/tuning.h"
 
@@ -120,6 +121,23 @@ static void test_huge_space_needs_a_budget(G_GNUC_UNUSED void **state)
     assert_true(entry_time_us(tuning_candidate(result, "huge")) > 0);
 }
 
+/* The stand-in driver runs no kernel, so a tune that no failure stops ends at its first verdict. */
+static void test_each_failed_driver_call_is_a_clear_error(G_GNUC_UNUSED void **state)
+{
+    g_autofree char *program = paths_program(), *folder = g_path_get_dirname(program);
+    for (int call = 1, untouched = 0; untouched < 30; call++) {
+        g_autofree char *command = g_strdup_printf(
+            "FAKE_CUDA_FAIL_AT=%d LD_LIBRARY_PATH='%s/../tests/fake_cuda' ako check norm.yaml "
+            "--dtype bf16 --only right:THREADS=32 " ONE_SHAPE "; test $(($? / 2)) = 1",
+            call, folder);
+        const char *output = sandbox_run(0, command);
+        assert_holds(output, "ako: ");
+        assert_lacks(output, "killed by");
+        assert_lacks(output, "Sanitizer");
+        untouched = strstr(output, "any kernel would pass") ? untouched + 1 : 0;
+    }
+}
+
 static void test_no_gpu_is_status_3_and_names_the_cure(G_GNUC_UNUSED void **state)
 {
     assert_holds(sandbox_run(3, "CUDA_VISIBLE_DEVICES= ako tune norm.yaml"), "--device cpu");
@@ -141,6 +159,7 @@ int main(void)
         tuning_test(test_faults_of_the_reference_name_the_spec),
         tuning_test(test_every_function_of_the_reference_holds_its_budget),
         tuning_test(test_huge_space_needs_a_budget),
+        tuning_test(test_each_failed_driver_call_is_a_clear_error),
         tuning_test(test_no_gpu_is_status_3_and_names_the_cure),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,6 +2,8 @@
 #include "check/sources.h"
 #include "compile/compile.h"
 
+enum { STATIC_SHARED_ALLOWANCE_BYTES = 1024 };
+
 static const char *const kernel_names[HARNESS_KERNEL_COUNT] = {
     "draw_input",    "poison_margins", "lay_elements",   "audit_elements",
     "audit_margins", "dirty_shared",   "compare_output", "describe_worst",
@@ -60,7 +62,13 @@ void harness_prepare(const struct harness *harness, enum harness_kernel kernel, 
 
 bool harness_launch(const struct harness *harness, const struct launch *launch, ako_error *err)
 {
-    return harness->device->ops->launch(harness->device, launch, err);
+    if (harness->device->ops->launch(harness->device, launch, err))
+        return true;
+    if (err->status != AKO_RULED_OUT)
+        return false;
+    /* That is no reason to skip the candidate in hand. */
+    err->status = AKO_UNAVAILABLE;
+    return fail_within(err, "the device refuses one of ako's own kernels: ");
 }
 
 static int64_t items_to_visit(enum harness_kernel kernel, const struct view *view)
@@ -108,8 +116,8 @@ bool harness_dirty_shared(const struct harness *harness, unsigned junk, ako_erro
     struct launch launch;
     harness_prepare(harness, HARNESS_DIRTY_SHARED, INT32_MAX, &launch);
     launch.grid[0] = 2 * info->sm_count;
-    launch.shared_bytes = info->shared_bytes;
-    int words = (int)(info->shared_bytes / 4);
+    launch.shared_bytes = info->shared_bytes - STATIC_SHARED_ALLOWANCE_BYTES;
+    int words = (int)(launch.shared_bytes / 4);
     launch_push(&launch, &words, sizeof words);
     launch_push(&launch, &junk, sizeof junk);
     return harness_launch(harness, &launch, err);

@@ -208,11 +208,13 @@ static char *add_scratch(struct writer *writer, const char *purpose,
 /* A reduction takes a warp for each element, or a whole block while there are few. */
 static json_t *step_geometry(const struct writer *writer, const char *count, bool shared)
 {
-    /* The CPU device runs the oracle fastest as one loop. */
+    /* Threads that cooperate are slow on the CPU device, so only a few elements get them there. */
     if (writer->emulated && writer->oracle)
         return json_pack("{s[s] s[s]}", "grid", "1", "block", "1");
     g_autofree char *lanes =
-        shared ? g_strdup_printf("(%s < 4096 ? 512 : 32)", count) : g_strdup("1");
+        shared ? g_strdup_printf("(%s < %d ? 512 : %d)", count, writer->emulated ? 32 : 4096,
+                                 writer->emulated ? 1 : 32)
+               : g_strdup("1");
     g_autofree char *teams = g_strdup_printf("max(256 / %s, 1)", lanes);
     return json_pack("{s[o] s[ss]}", "grid",
                      json_sprintf("max(min(ceil_div(%s, %s), sm_count * 64), 1)", count, teams),

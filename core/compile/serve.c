@@ -8,6 +8,7 @@
 #include "compile/scratch.h"
 #include "compile/store.h"
 #include "spec/text.h"
+#include <malloc.h>
 #include <sys/resource.h>
 
 enum { NICENESS = 5 };
@@ -89,8 +90,17 @@ static json_t *answer_job(const json_t *job)
     return answer;
 }
 
+/* NVRTC builds and frees tens of megabytes for each unit. Keeping them saves the page faults. */
+static void keep_freed_memory(void)
+{
+    enum { KEPT_BYTES = 512 << 20, LARGEST_IN_HEAP_BYTES = 32 << 20 };
+    mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
+    mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP_BYTES);
+}
+
 int compiler_serve(void)
 {
+    keep_freed_memory();
     child_attach();
     /* The process that feeds the GPU comes first. */
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);

@@ -104,7 +104,7 @@ static int function_attribute(CUfunction function, CUfunction_attribute attribut
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 // clang-format off
 CUresult cuInit(unsigned flags) { return call(); }
-CUresult cuDriverGetVersion(int *version) { return DO(*version = 12040); }
+CUresult cuDriverGetVersion(int *version) { return DO(*version = 13000); }
 CUresult cuGetErrorName(CUresult error, const char **name) { *name = "CUDA_ERROR_FAKE"; return 0; }
 CUresult cuGetErrorString(CUresult error, const char **text) { *text = "fake failure"; return 0; }
 CUresult cuDeviceGet(CUdevice *gpu, int n) { return n < GPU_COUNT ? DO(*gpu = n) : CUDA_ERROR_INVALID_DEVICE; }

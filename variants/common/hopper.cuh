@@ -79,6 +79,12 @@ __device__ __forceinline__ void cluster_sync()
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }
 
+/* The same, but cheaper, because it orders no memory other than barriers_publish() does. */
+__device__ __forceinline__ void cluster_meet()
+{
+    asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+}
+
 /* A barrier among `threads` of the block. __syncthreads has id 0. */
 __device__ __forceinline__ void named_sync(int id, int threads)
 {

@@ -1,0 +1,21 @@
+/* ako
+params: {TOKENS: [1, 4, 8, 16, 32, 64], TILES: [1, 2, 4], WARPS: [4, 8], SPLIT: [1, 2, 4], DEPTH: [2, 4, 6, 8], EARLY: [1], AHEAD: [0], HINT: [0]}
+where:
+  - k % 8 == 0 && (a.align | b.align) % 16 == 0 && b.stride0 == k && (SPLIT == 1 || sm >= 90)
+  - m <= TOKENS && m > TOKENS / 2 - (TOKENS == 4)
+  - WARPS * DEPTH * (16 * TILES + TOKENS) * 128 <= 200000
+grid: SPLIT * ceil_div(n, 16 * TILES)
+block: 32 * WARPS
+cluster: SPLIT
+shared: WARPS * DEPTH * (16 * TILES + TOKENS) * 128
+chains: true
+args: [a, b, c, a.stride0, c.stride0, m]
+*/
+/* Each warp streams weights through a ring of shared memory: for few rows. */
+#include "gemm/stream.cuh"
+
+extern "C" __global__ void __launch_bounds__(threads)
+    kernel(const T *a, const T *b, T *c, long long a_stride, long long c_stride, int m)
+{
+    stream_product<RingFeed>({{a, a_stride}, b, m}, Store<N>{{}, {c, c_stride}});
+}

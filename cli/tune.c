@@ -33,6 +33,9 @@ static bool prepare(struct tuning *tuning, ako_error *err)
     for (guint i = 0; i < self->agenda->items->len; i++) {
         struct agenda_item *item = self->agenda->items->pdata[i];
         item->tuned.budget_s = tuning->budget_s;
+        item->is_current =
+            item->is_current && tuner_rebuild(self->tuner, &item->tuned,
+                                              entry_text(item->stored, "winner.plan.binary"));
         if (!needs_tuning(tuning, item))
             continue;
         if ((count++ == 0 && !cache_check_writable(self->cache, err)) ||

@@ -69,9 +69,10 @@ static void test_any_call_may_fail_without_a_leak(G_GNUC_UNUSED void **state)
     fake->fail_at = 0;
 }
 
-static bool launch_on(int sm, struct launch launch)
+static bool launch_on(int sm, const struct launch *wanted)
 {
-    void *module;
+    struct launch launch = *wanted;
+    void *module = NULL;
     fake->sm = sm;
     fake->launch_count = 0;
     struct device *device = device_open("cuda", &err);
@@ -88,10 +89,10 @@ static void test_clusters_and_chaining_need_sm_90(G_GNUC_UNUSED void **state)
 {
     struct launch launch = usual;
     launch.chained = true;
-    assert_true(launch_on(80, launch) && !fake->launches[0].chained);
+    assert_true(launch_on(80, &launch) && !fake->launches[0].chained);
     launch.cluster[0] = 2;
-    expect_error(launch_on(80, launch), &err, AKO_RULED_OUT, "clusters need sm_90");
-    assert_true(launch_on(90, launch) && fake->launches[0].chained);
+    expect_error(launch_on(80, &launch), &err, AKO_RULED_OUT, "clusters need sm_90");
+    assert_true(launch_on(90, &launch) && fake->launches[0].chained);
     assert_int_equal(fake->launches[0].cluster[0], 2);
 }
 
@@ -99,11 +100,11 @@ static void test_a_block_too_large_for_the_card_is_ruled_out(G_GNUC_UNUSED void 
 {
     struct launch launch = usual;
     launch.shared_bytes = 200 << 10;
-    assert_true(launch_on(90, launch));
+    assert_true(launch_on(90, &launch));
     launch.shared_bytes = 228 << 10;
-    expect_error(launch_on(90, launch), &err, AKO_RULED_OUT, "shared memory");
+    expect_error(launch_on(90, &launch), &err, AKO_RULED_OUT, "shared memory");
     launch.block[0] = 1024;
-    expect_error(launch_on(90, launch), &err, AKO_RULED_OUT, "512 threads");
+    expect_error(launch_on(90, &launch), &err, AKO_RULED_OUT, "512 threads");
 }
 
 static void test_names_and_descriptions(G_GNUC_UNUSED void **state)

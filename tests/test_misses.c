@@ -65,6 +65,12 @@ static void test_a_miss_is_tuned_once_and_served_until_the_op_changes(G_GNUC_UNU
     expect_ok(run(5), &err);
     expect_error(run(4), &err, AKO_NOT_TUNED, "--shape rows=4,columns=40");
 
+    /* As in a fresh checkout of a committed cache. */
+    sandbox_run(0, "rm -r home/store && cp home/kernel_cache.json before");
+    open_with((ako_options){.cpu = true});
+    expect_ok(run(7), &err);
+    sandbox_run(0, "cmp before home/kernel_cache.json");
+
     sandbox_run(0, "ako export --bundle bundle && sed -i 's/ + bias/ - bias/' shift.yaml");
     expect_error(ako_warm(op, AKO_FP32, "rows=1,columns=40", 0, &err) == AKO_OK, &err,
                  AKO_BAD_INPUT, "changed since it was opened");

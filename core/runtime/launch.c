@@ -113,7 +113,7 @@ __attribute__((noinline)) static bool serve_anew(ako_op *op, struct shelf *shelf
                                                  const ako_call *call, const struct memo_key *key,
                                                  ako_choice *choice, ako_error *err)
 {
-    struct request request;
+    struct request request = {0};
     const struct decision *decision;
     if (!request_read(op, call, &request, err))
         return false;

@@ -46,6 +46,9 @@ bool tune_call(const struct device_info *device, const struct tune_case *tuned, 
 json_t *tune_key(const struct device_info *device, const struct tune_case *tuned,
                  const struct call *call, bool chained);
 
+/* Compiles the stored winner if the store lacks its binary, as in a fresh checkout. False if that
+ * does not give the bytes that were validated, so that the case must be tuned again. */
+bool tuner_rebuild(struct tuner *tuner, const struct tune_case *tuned, const char *binary);
 /* Starts compiling a case that will be tuned or checked later. Its spec must outlive the tuner. */
 bool tuner_prepare(struct tuner *tuner, const struct tune_case *tuned, ako_error *err);
 /* Returns an entry (cache/cache.h) without its id and origin's paths, or NULL with err set. After

@@ -65,3 +65,17 @@ bool tuner_prepare(struct tuner *tuner, const struct tune_case *tuned, ako_error
         continue;
     return true;
 }
+
+bool tuner_rebuild(struct tuner *tuner, const struct tune_case *tuned, const char *binary)
+{
+    if (store_has_binary(binary))
+        return true;
+    g_auto(contest_t) contest = {0};
+    ako_error ignored; /* tuning the case meets it again */
+    enum build_outcome outcome;
+    if (!contest_start(&contest, tuner, tuned, &ignored))
+        return false;
+    const struct candidate *winner = tuned->reference_holds ? contest.reference : contest.holder;
+    return winner && winner->build && build_wait(winner->build, &outcome, &ignored) &&
+           store_has_binary(binary);
+}

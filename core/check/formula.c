@@ -16,6 +16,13 @@ bool formula_is_costly(const char *text)
     return formula_mentions(text, "(exp|exp2|log|log2|pow|tanh|fast_tanh|erf|sin|cos|sigmoid)f?");
 }
 
+bool formula_reads_along(const char *text, const char *tensor, const char *index)
+{
+    g_autofree char *pattern = g_strdup_printf(
+        "\\b%s\\s*\\((?:[^()]|(\\((?:[^()]|(?1))*+\\)))*,\\s*%s\\s*\\)", tensor, index);
+    return g_regex_match_simple(pattern, text, 0, 0);
+}
+
 /* The second argument of a call with three, whose arguments start at `text`; else NULL. */
 static char *second_of_three(const char *text)
 {

@@ -7,6 +7,9 @@ bool formula_compares(const char *text);
 /* Whether it calls a transcendental function. */
 bool formula_is_costly(const char *text);
 
+/* Whether it reads the tensor with just `index` as its last one. */
+bool formula_reads_along(const char *text, const char *tensor, const char *index);
+
 struct formula_reduction {
     bool is_sum;
     char *extent;

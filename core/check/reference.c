@@ -5,11 +5,15 @@
 #include "check/kernels/wire.h"
 #include "check/sources.h"
 
+#define ROWS_STEP "-1"
+
 struct writer {
     const struct spec *spec;
     const struct signature *signature;
     bool oracle, emulated;
-    GString *parameters, *body;
+    bool
+        by_rows; /* the last step takes all independent statements, a row at a time in each block */
+    GString *parameters, *body, *row;
     json_t *args, *scratch, *steps;
 };
 
@@ -62,8 +66,36 @@ static bool is_kept(const struct writer *writer, guint index)
 static bool is_independent(const struct writer *writer, const struct statement *statement)
 {
     int axis = writer->spec->independent;
-    return writer->oracle && axis >= 0 && statement->rank > 0 &&
+    return (writer->oracle || writer->by_rows) && axis >= 0 && statement->rank > 0 &&
            g_str_equal(statement->extents[0], writer->signature->axes[axis].name);
+}
+
+static const char *rows_axis(const struct writer *writer)
+{
+    return writer->signature->axes[writer->spec->independent].name;
+}
+
+/* The plain reference goes by rows where a temporary would grow with the square of their number.
+ * It cannot where one row's output may land on another's input. */
+static bool needs_rows(const struct writer *writer)
+{
+    if (writer->oracle || writer->spec->independent < 0)
+        return false;
+    bool is_square = false;
+    for (guint i = 0; i < writer->spec->statements->len; i++) {
+        const struct statement *statement = statement_at(writer->spec, i);
+        if (statement->tensor >= 0 && writer->signature->tensors[statement->tensor].alias >= 0)
+            return false;
+        for (int d = 1; statement->tensor < 0 && d < statement->rank; d++)
+            is_square |= g_str_equal(statement->extents[0], rows_axis(writer)) &&
+                         formula_mentions(statement->extents[d], rows_axis(writer));
+    }
+    return is_square;
+}
+
+static char *row_blocks_text(const struct writer *writer)
+{
+    return g_strdup_printf("min(%s, 2 * sm_count)", rows_axis(writer));
 }
 
 __attribute__((format(printf, 3, 4))) static void
@@ -110,6 +142,23 @@ static char *add_marks(struct writer *writer, const struct tensor *tensor)
     return g_strdup_printf("ako_mark(%s, %s); ", name, row->str);
 }
 
+/* An element's place in a packed tensor, from the indices ako_0, ako_1, ... */
+static void write_packed_offset(const struct tensor *tensor, GString *offset)
+{
+    g_string_assign(offset, "0");
+    for (int i = 0; i < tensor->digit_count; i++) {
+        const struct digit *digit = &tensor->digits[i];
+        g_string_prepend_c(offset, '(');
+        if (digit->size)
+            g_string_append_printf(offset, ") * %d + ako_%d / %dull %% %d", digit->size,
+                                   digit->dimension, digit->step, digit->size);
+        else
+            g_string_append_printf(offset, ") * ((%s) / %dull) + ako_%d / %dull",
+                                   expr_text(tensor->shape[digit->dimension]), digit->step,
+                                   digit->dimension, digit->step);
+    }
+}
+
 /* Takes the tensor's address and strides, and defines ako_offset_NAME(indices). */
 static void write_tensor(struct writer *writer, const struct tensor *tensor)
 {
@@ -126,6 +175,8 @@ static void write_tensor(struct writer *writer, const struct tensor *tensor)
         add_parameter(writer, stride, "long long ako_stride%d_%s", i, tensor->name);
         g_string_append_printf(offset, " * ako_stride%d_%s", i, tensor->name);
     }
+    if (tensor->packing)
+        write_packed_offset(tensor, offset);
     g_string_append_printf(writer->body, "auto ako_offset_%s = [&](%s) { return %s; };\n",
                            tensor->name, without_comma(indices->str, ""), offset->str);
     g_autofree char *mark =
@@ -155,7 +206,8 @@ static void write_interface(struct writer *writer)
 {
     const struct signature *signature = writer->signature;
     add_parameter(writer, writer->oracle ? "AKO_SLICE" : "0", "long long ako_slice");
-    add_parameter(writer, writer->oracle ? "AKO_SLICES" : "1", "long long ako_slices");
+    const char *slices = writer->by_rows ? rows_axis(writer) : "1";
+    add_parameter(writer, writer->oracle ? "AKO_SLICES" : slices, "long long ako_slices");
     for (int i = 0; i < signature->axis_count; i++)
         write_axis(writer, &signature->axes[i]);
     for (int i = 0; i < signature->scalar_count; i++) {
@@ -171,10 +223,10 @@ static void write_interface(struct writer *writer)
 }
 
 /* An expression for the most elements that a step covers. */
-static char *count_text(const struct statement *statement, bool sliced)
+static char *count_text(const struct writer *writer, const struct statement *statement, bool sliced)
 {
     GString *count = g_string_new("1");
-    for (int i = 0; i < statement->rank; i++)
+    for (int i = sliced && writer->by_rows; i < statement->rank; i++)
         g_string_append_printf(count, i == 0 && sliced ? " * ceil_div(%s, AKO_SLICES)" : " * (%s)",
                                statement->extents[i]);
     return g_string_free(count, false);
@@ -196,8 +248,14 @@ static char *add_scratch(struct writer *writer, const char *purpose,
                          const struct statement *statement, bool sliced)
 {
     char *name = g_strdup_printf("ako_%s_%s", purpose, statement->name);
-    g_autofree char *count = count_text(statement, sliced);
+    g_autofree char *count = count_text(writer, statement, sliced);
     size_t element_bytes = writer->oracle ? sizeof(struct expected) : sizeof(int64_t);
+    if (sliced && writer->by_rows) {
+        g_autofree char *blocks = row_blocks_text(writer), *row = count;
+        g_string_append_printf(writer->body, "%s = (long long *)%s + blockIdx.x * (%s);\n", name,
+                               name, row);
+        count = g_strdup_printf("%s * %s", row, blocks);
+    }
     json_array_append_new(writer->scratch,
                           json_pack("{ss so}", "name", name, "bytes",
                                     json_sprintf("%s * %zu", count, element_bytes)));
@@ -205,39 +263,79 @@ static char *add_scratch(struct writer *writer, const char *purpose,
     return name;
 }
 
-/* A reduction takes a warp for each element, or a whole block while there are few. */
-static json_t *step_geometry(const struct writer *writer, const char *count, bool shared)
+/* Whether neighbouring elements of a statement read neighbouring elements of an input. */
+static bool reads_side_by_side(const struct writer *writer, const struct statement *statement)
+{
+    for (int i = 0; statement->rank > 1 && i < writer->signature->tensor_count; i++)
+        if (formula_reads_along(statement->expression, writer->signature->tensors[i].name,
+                                statement->indices[statement->rank - 1]))
+            return true;
+    return false;
+}
+
+/* A reduction takes a block for each element while there are few, then a warp, then part of one. */
+static json_t *step_geometry(const struct writer *writer, const struct statement *statement,
+                             const char *count, bool shared)
 {
     /* Threads that cooperate are slow on the CPU device, so only a few elements get them there. */
     if (writer->emulated && writer->oracle)
         return json_pack("{s[s] s[s]}", "grid", "1", "block", "1");
+    const char *many =
+        reads_side_by_side(writer, statement) ? "1 << 16 ? 32 : 1" : "1 << 20 ? 32 : 8";
     g_autofree char *lanes =
-        shared ? g_strdup_printf("(%s < %d ? 512 : %d)", count, writer->emulated ? 32 : 4096,
-                                 writer->emulated ? 1 : 32)
-               : g_strdup("1");
+        !shared            ? g_strdup("1")
+        : writer->emulated ? g_strdup_printf("(%s < 32 ? 512 : 1)", count)
+                           : g_strdup_printf("(%s < 4096 ? 512 : %s < %s)", count, count, many);
     g_autofree char *teams = g_strdup_printf("max(256 / %s, 1)", lanes);
     return json_pack("{s[o] s[ss]}", "grid",
                      json_sprintf("max(min(ceil_div(%s, %s), sm_count * 64), 1)", count, teams),
                      "block", lanes, teams);
 }
 
+/* Takes `geometry`. */
+static void add_launch(struct writer *writer, const char *step, json_t *geometry)
+{
+    json_object_set_new(geometry, "kernel", json_sprintf("ako_maths::ako_step<%s>", step));
+    json_object_set(geometry, "args", writer->args);
+    json_array_append_new(writer->steps, geometry);
+}
+
 /* Adds a step that evaluates `formula` over the statement's indices and runs `store` on each. */
 static void write_step(struct writer *writer, const struct statement *statement, bool sliced,
                        bool shared, const char *formula, const char *store)
 {
-    size_t step = json_array_size(writer->steps);
-    g_autofree char *space = space_text(statement, sliced), *count = count_text(statement, sliced);
+    bool in_row = sliced && writer->by_rows;
+    g_autofree char *step =
+        in_row ? g_strdup(ROWS_STEP) : g_strdup_printf("%zu", json_array_size(writer->steps));
+    g_autofree char *space = space_text(statement, sliced),
+                    *count = count_text(writer, statement, sliced);
+    /* A row's step is a lambda, for the loop over rows to call. */
+    if (in_row) {
+        g_string_append_printf(writer->row, "ako_row_%zu(); ", writer->body->len);
+        g_string_append_printf(writer->body, "auto ako_row_%zu = [&] { ", writer->body->len);
+    }
+    shared &= !in_row || !(writer->emulated || reads_side_by_side(writer, statement));
     g_string_append_printf(
         writer->body,
-        "if constexpr (AKO_STEP == %zu) if (%s) ako_each<%s>(%s,\n"
+        "if constexpr (AKO_STEP == %s) if (%s) ako_each<%s, %d>(%s,\n"
         "  [&](auto ako_team, const long long *ako_at) { return %s; },\n"
-        "  [&](long long ako_flat, const long long *ako_at, auto ako_value) { %s; });\n",
-        step, sliced ? "true" : "ako_slice == 0", shared ? "ako_together" : "ako_alone", space,
-        formula, store);
-    json_t *launch = step_geometry(writer, count, shared);
-    json_object_set_new(launch, "kernel", json_sprintf("ako_maths::ako_step<%zu>", step));
-    json_object_set(launch, "args", writer->args);
-    json_array_append_new(writer->steps, launch);
+        "  [&](long long ako_flat, const long long *ako_at, auto ako_value) { %s; });%s\n",
+        step, sliced ? "true" : "ako_slice == 0", shared ? "ako_together" : "ako_alone", !in_row,
+        space, formula, store, in_row ? " };" : "");
+    if (!in_row)
+        add_launch(writer, step, step_geometry(writer, statement, count, shared));
+}
+
+static void write_rows_step(struct writer *writer)
+{
+    g_autofree char *blocks = row_blocks_text(writer);
+    g_string_append_printf(writer->body,
+                           "if constexpr (AKO_STEP == " ROWS_STEP ") for (ako_slice = blockIdx.x; "
+                           "ako_slice < ako_slices; ako_slice += gridDim.x) { %s}\n",
+                           writer->row->str);
+    add_launch(writer, ROWS_STEP,
+               json_pack("{s[s] s[ss]}", "grid", blocks, "block", writer->emulated ? "1" : "8",
+                         writer->emulated ? "1" : "64"));
 }
 
 /* A statement's right side, in which a name without indices may be read with or without `()`. */
@@ -300,7 +398,7 @@ static void write_output(struct writer *writer, guint index)
     g_autofree char *formula = kept
                                    ? g_strdup_printf("ako_read_%s(%s)", name, without_comma(at, ""))
                                    : g_strdup_printf("ako_formula_%s(ako_team%s)", name, at);
-    bool sliced = writer->oracle && statement->rank > 0;
+    bool sliced = (writer->oracle || writer->by_rows) && statement->rank > 0;
     if (writer->oracle) {
         g_autofree char *expected = add_scratch(writer, "expected", statement, sliced);
         store = g_strdup_printf("ako_keep(%s, ako_flat, ako_expect(ako_value))", expected);
@@ -325,6 +423,8 @@ static char *write_source(struct writer *writer, enum reference_kind kind)
         for (guint i = 0; i < spec->statements->len; i++)
             if (statement_at(spec, i)->tensor == tensor)
                 write_output(writer, i);
+    if (writer->by_rows)
+        write_rows_step(writer);
     GString *source = g_string_new("");
     g_string_printf(source, "#define AKO_DTYPE %d\n#define AKO_COMPARES %d\n",
                     writer->signature->dtype, compares);
@@ -356,7 +456,8 @@ struct variant *variant_of_source(const char *name, char *source, json_t *launch
 struct variant *reference_variant(const struct spec *spec, enum dtype dtype,
                                   enum reference_kind kind, bool emulated)
 {
-    g_autoptr(GString) parameters = g_string_new(""), body = g_string_new("");
+    g_autoptr(GString) parameters = g_string_new(""), body = g_string_new(""),
+                       row = g_string_new("");
     json_auto_t *args = json_array();
     struct writer writer = {.spec = spec,
                             .signature = spec->signatures[dtype],
@@ -364,9 +465,11 @@ struct variant *reference_variant(const struct spec *spec, enum dtype dtype,
                             .emulated = emulated,
                             .parameters = parameters,
                             .body = body,
+                            .row = row,
                             .args = args,
                             .scratch = json_array(),
                             .steps = json_array()};
+    writer.by_rows = needs_rows(&writer);
     char *source = write_source(&writer, kind);
     return variant_of_source(
         writer.oracle ? "oracle" : "reference", source,

@@ -13,7 +13,9 @@ struct sample {
     struct buffer inputs[MAX_TENSORS], oracle[MAX_SCRATCH];
     int64_t slices;
     int64_t used_bytes[MAX_TENSORS]; /* what the reference reads of a `partly_used` input */
-    bool is_solved;                  /* the oracle's result is all there, in one slice */
+    bool is_solved;                  /* the oracle's result is all there */
+    /* How far apart each buffer's slices are kept, or 0 if each takes the place of the last. */
+    int64_t pitches[MAX_SCRATCH];
 };
 
 struct rig {

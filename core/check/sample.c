@@ -36,6 +36,24 @@ static bool oracle_bytes(struct rig *rig, const struct sample *sample, int64_t *
     return true;
 }
 
+/* Keeps every slice of the result if there is room, so that it serves all comparisons. */
+static void set_pitches(const struct rig *rig, struct sample *sample, const int64_t *bytes)
+{
+    int count = rig->oracle->scratch_count, first = count;
+    int64_t total = 0;
+    for (int i = 0; i < rig->signature->tensor_count; i++)
+        if (rig->signature->tensors[i].is_output)
+            total += bytes[--first] * sample->slices;
+    bool fits = total <= oracle_memory_bytes(&rig->harness.device->info);
+    for (int i = 0; i < count; i++)
+        sample->pitches[i] = fits && i >= first ? bytes[i] : 0;
+}
+
+static int64_t oracle_address(const struct sample *sample, int buffer, int64_t slice)
+{
+    return sample->oracle[buffer].address + slice * sample->pitches[buffer];
+}
+
 /* Doubles the slices until the oracle's memory fits its share, or stops shrinking. */
 static bool reserve_oracle(struct rig *rig, struct sample *sample, ako_error *err)
 {
@@ -48,8 +66,10 @@ static bool reserve_oracle(struct rig *rig, struct sample *sample, ako_error *er
             break;
         before = total;
     }
+    set_pitches(rig, sample, bytes);
     for (int i = 0; i < rig->oracle->scratch_count; i++)
-        if (!harness_reserve(&rig->harness, &sample->oracle[i], bytes[i], err))
+        if (!harness_reserve(&rig->harness, &sample->oracle[i],
+                             bytes[i] + (sample->slices - 1) * sample->pitches[i], err))
             return false;
     return true;
 }
@@ -77,12 +97,13 @@ static bool solve_slice(struct rig *rig, struct sample *sample, int64_t slice, a
         return true;
     int64_t scratch[MAX_SCRATCH];
     for (int i = 0; i < rig->oracle->scratch_count; i++)
-        scratch[i] = sample->oracle[i].address;
+        scratch[i] = oracle_address(sample, i, slice);
     rig->oracle->params[ORACLE_SLICE] = slice;
     rig->oracle->params[ORACLE_SLICES] = sample->slices;
     if (!device_run_plan(rig->harness.device, rig->oracle, &sample->call, scratch, false, err))
         return false;
-    sample->is_solved = sample->slices == 1;
+    sample->is_solved = slice == sample->slices - 1 &&
+                        (slice == 0 || sample->pitches[rig->oracle->scratch_count - 1]);
     return true;
 }
 
@@ -163,7 +184,7 @@ static bool compare_slice(struct rig *rig, const struct sample *sample, const st
     int64_t first = leading * slice / sample->slices, end = leading * (slice + 1) / sample->slices;
     int buffer = rig->oracle->scratch_count - (rig->signature->tensor_count - output);
     struct comparison comparison = {.view = *view,
-                                    .expected = sample->oracle[buffer].address,
+                                    .expected = oracle_address(sample, buffer, slice),
                                     .first = first * (view->count / leading),
                                     .count = (end - first) * (view->count / leading),
                                     .findings = rig->harness.findings.address,

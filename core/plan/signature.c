@@ -129,6 +129,39 @@ static bool parse_alias(const struct signature *signature, const json_t *json,
     return true;
 }
 
+/* Whether a dimension's digits take each index apart in one way, so that no two elements collide. */
+static bool splits_evenly(const struct tensor *tensor, int dimension)
+{
+    int64_t step = 1;
+    int unused = 0;
+    for (int round = 0; round < tensor->digit_count; round++) {
+        const struct digit *next = NULL;
+        for (int i = 0; i < tensor->digit_count; i++)
+            if (tensor->digits[i].dimension == dimension && tensor->digits[i].step == step)
+                next = &tensor->digits[i];
+        step = next ? step * next->size : step;
+        unused += (tensor->digits[round].dimension == dimension) - (next != NULL);
+    }
+    return step == 0 && unused == 0;
+}
+
+static bool parse_digits(const json_t *json, struct tensor *tensor, ako_error *err)
+{
+    const json_t *list;
+    if (!field_list(json, "digits", MAX_DIGITS, &list, err))
+        return false;
+    bool ok = true;
+    while (ok && tensor->digit_count < (int)json_array_size(list)) {
+        struct digit *digit = &tensor->digits[tensor->digit_count];
+        ok = json_unpack(json_array_get(list, tensor->digit_count++), "[iii!]", &digit->dimension,
+                         &digit->step, &digit->size) == 0 &&
+             digit->dimension >= 0 && digit->dimension < tensor->rank && digit->step > 0;
+    }
+    for (int d = 0; ok && tensor->packing && d < tensor->rank; d++)
+        ok = splits_evenly(tensor, d);
+    return ok || fail(err, AKO_BAD_INPUT, "its packing's 'digits' must split each dimension");
+}
+
 static bool parse_tensor(struct signature *signature, const json_t *json, ako_error *err)
 {
     struct tensor *tensor = &signature->tensors[signature->tensor_count++];
@@ -149,7 +182,7 @@ static bool parse_tensor(struct signature *signature, const json_t *json, ako_er
         if (!signature_expr_json(signature, NULL, json_array_get(shape, d), true, &tensor->shape[d],
                                  err))
             return false;
-    return parse_dtype(json, "dtype", &tensor->dtype, err) &&
+    return parse_dtype(json, "dtype", &tensor->dtype, err) && parse_digits(json, tensor, err) &&
            parse_alias(signature, json, tensor, err) && parse_special(json, &tensor->domain, err) &&
            parse_values(signature, json_object_get(json, "values"), &tensor->domain, err);
 }

@@ -4,7 +4,8 @@
  *   {"op", "dtype",
  *    "axes": [{"name", "kind": "dynamic|fixed|capacity|option", "max", "choices": [word or int]}],
  *    "tensors": [{"name", "dtype", "shape": [expr], "output", "constant", "strided",
- *                 "updates": input, "may_alias": input, "special": ["-inf"], "packing", "partly_used",
+ *                 "updates": input, "may_alias": input, "special": ["-inf"], "partly_used",
+ *                 "packing": name, "digits": [[dimension, step, size]],
  *                 "values": {"range": [low, high]} | {"below": expr, "distinct"} |
  *                           {"lengths": expr} | {"offsets": expr, "may_end_short"}}],
  *    "scalars": [{"name", "type", "default", "range": [low, high]}],
@@ -37,6 +38,12 @@ struct domain {
     bool minus_infinity, plus_infinity, not_a_number; /* `special` */
 };
 
+/* One digit of a packed tensor's index: index / step % size, where a size of 0 takes all the rest. */
+enum { MAX_DIGITS = 16 };
+struct digit {
+    int dimension, step, size;
+};
+
 struct tensor {
     const char *name;
     enum dtype dtype;
@@ -47,7 +54,9 @@ struct tensor {
     int alias;        /* the input that an output `updates` or `may_alias`, else -1 */
     bool updates;     /* it is always in that input's memory */
     struct domain domain;
-    const char *packing;
+    const char *packing; /* the layout's name and fingerprint, or NULL */
+    int digit_count;
+    struct digit digits[MAX_DIGITS]; /* in the order of memory, outermost first */
 };
 
 struct scalar {

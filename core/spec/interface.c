@@ -165,6 +165,9 @@ bool read_interface(const struct node *root, json_t *names, json_t *interface, a
     if (!read_tensors(root, names, scope, interface, err) ||
         !read_scalars(node_get(root, "scalars"), names, add_array(interface, "scalars"), err))
         return false;
-    return read_expressions(node_get(root, "requires"), scope, MAX_REQUIRES, interface, "requires",
-                            err);
+    if (!read_expressions(node_get(root, "requires"), scope, MAX_REQUIRES, interface, "requires",
+                          err))
+        return false;
+    require_whole_tiles(interface);
+    return true;
 }

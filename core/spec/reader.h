@@ -48,6 +48,13 @@ bool read_dtype(const struct node *node, enum dtype *dtype, ako_error *err);
 /* Sets "range" in `object` from [low, high], both values of `dtype`. */
 bool read_range(const struct node *node, enum dtype dtype, json_t *object, ako_error *err);
 
+/* packing.c */
+
+/* Sets "packing" and "digits" in a tensor that has its shape and flags. */
+bool read_packing(const struct node *node, json_t *tensor, ako_error *err);
+/* Adds to "requires" that each split dimension holds whole tiles. */
+void require_whole_tiles(json_t *interface);
+
 /* statements.c and shapes.c: each needs the spec's signatures. */
 
 bool read_statements(struct spec *spec, const struct node *node, ako_error *err);

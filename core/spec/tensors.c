@@ -69,15 +69,6 @@ static bool read_special(const struct node *node, enum dtype dtype, json_t *tens
     return true;
 }
 
-static bool read_packing(const struct node *node, json_t *tensor, ako_error *err)
-{
-    const char *name;
-    if (!node_text(node, &name, err))
-        return false;
-    json_object_set_new(tensor, "packing", json_string(name));
-    return names_check(NULL, name, err) || fail_in(err, node);
-}
-
 static bool read_input(const struct node *node, const json_t *scope, json_t *tensor, ako_error *err)
 {
     const struct node *values = node_get(node, "values"), *special = node_get(node, "special");

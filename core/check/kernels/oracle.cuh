@@ -43,11 +43,27 @@ AKO_INLINE ako_real ako_finish(double value, double drift, double noise, double 
     return {value, drift + units * ako_u * size + (flushes ? ako_smallest_normal : 0), noise};
 }
 
+// Whether it is zero or a normal fp32. Bits say so faster than two conversions.
+AKO_INLINE bool ako_is_plain_fp32(double value)
+{
+    long long bits = __double_as_longlong(value);
+    unsigned low = (unsigned)bits, high = (unsigned)(bits >> 32) << 1;
+    return low << 3 == 0 && (high - (897u << 21) < 254u << 21 || (high | low) == 0);
+}
+
 // A correctly rounded operation adds nothing when exact operands give a result that fits.
 AKO_INLINE ako_real ako_finish_rounded(double value, double drift, double noise)
 {
-    return ako_finish(value, drift, noise,
-                      drift + noise == 0 && (double)(float)value == value ? 0 : 1);
+    if (drift + noise != 0)
+        return ako_finish(value, drift, noise, 1);
+    if (ako_is_plain_fp32(value))
+        return {value, 0, 0};
+    return ako_finish(value, 0, 0, (double)(float)value == value ? 0 : 1);
+}
+
+AKO_INLINE ako_real ako_loaded(float value)
+{
+    return {value, 0, 0};
 }
 
 // A function's result, when its argument's error can move it by `moved`.
@@ -82,6 +98,13 @@ AKO_INLINE ako_real operator-(const ako_real &a, const ako_real &b)
 
 AKO_INLINE ako_real operator*(const ako_real &a, const ako_real &b)
 {
+    // For an element of an input, the compiler knows that there is no error.
+    if (b.drift == 0 && b.noise == 0) {
+        double b_size = ::fabs(b.value);
+        return a.drift == 0 && a.noise == 0
+                   ? ako_finish_rounded(a.value * b.value, 0, 0)
+                   : ako_finish_rounded(a.value * b.value, a.drift * b_size, a.noise * b_size);
+    }
     double a_size = ::fabs(a.value), b_most = ::fabs(b.value) + b.error();
     return ako_finish_rounded(a.value * b.value, a.drift * b_most + b.drift * a_size,
                               a.noise * b_most + b.noise * a_size);
@@ -224,30 +247,31 @@ AKO_INLINE ako_real rounded(const ako_real &x, int dtype = AKO_DTYPE)
 template <class Team, class Term>
 AKO_INLINE ako_real ako_sum_reals(Team team, long long n, Term term)
 {
+    if (n <= 0)
+        return {0, 0, 0};
     struct totals {
         double value, drift, noise, size, count;
-    } first = {}, second = {};
-    // The second pass adds up what a running sum can swallow of each term. Both are one loop, so
-    // that the term's code is there once.
-    double swallowed = ako_infinity();
-#pragma unroll 1
-    for (int pass = 0; pass < 2; pass++) {
-        first = second;
-        second = {};
-        for (long long i = team.rank(); i < n; i += team.size()) {
-            ako_real t = term(i);
-            second = {second.value + t.value, second.drift + t.drift, second.noise + t.noise,
-                      second.size + ::fmin(::fabs(t.value), swallowed),
-                      second.count + (t.value != 0)};
-        }
-        second = team.join(second, [](const totals &a, const totals &b) {
-            return totals{a.value + b.value, a.drift + b.drift, a.noise + b.noise, a.size + b.size,
-                          a.count + b.count};
-        });
-        swallowed = ako_u * ::fabs(second.value);
+    } all = {};
+    for (long long i = team.rank(); i < n; i += team.size()) {
+        ako_real t = term(i);
+        all = {all.value + t.value, all.drift + t.drift, all.noise + t.noise,
+               all.size + ::fabs(t.value), all.count + (t.value != 0)};
     }
-    double own = first.count > 1 ? 2 * ::sqrt(first.count) * ako_u * first.size + second.size : 0;
-    return ako_finish(first.value, first.drift + own, first.noise, 0);
+    all = team.join(all, [](const totals &a, const totals &b) {
+        return totals{a.value + b.value, a.drift + b.drift, a.noise + b.noise, a.size + b.size,
+                      a.count + b.count};
+    });
+    if (all.count > 1) {
+        // What a running sum can swallow of each term. This pass needs the terms' values alone.
+        double most = ako_u * ::fabs(all.value), swallowed = 0;
+        for (long long i = team.rank(); i < n; i += team.size()) {
+            double size = ::fabs(term(i).value);
+            swallowed += size < most ? size : most;
+        }
+        all.drift += 2 * ::sqrt(all.count) * ako_u * all.size +
+                     team.join(swallowed, [](double a, double b) { return a + b; });
+    }
+    return ako_finish(all.value, all.drift, all.noise, 0);
 }
 
 // A comparison that the errors leave open takes the outcome that ako_evaluate has set for its thread.

@@ -34,6 +34,11 @@ AKO_INLINE double ako_value_of(float x)
     return x;
 }
 
+AKO_INLINE float ako_loaded(float value)
+{
+    return value;
+}
+
 AKO_INLINE float pow(float x, float y)
 {
     return ::powf(x, y);

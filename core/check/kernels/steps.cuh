@@ -26,7 +26,7 @@ template <int DTYPE> AKO_INLINE auto ako_load(const void *base, long long at)
     if constexpr (DTYPE >= DTYPE_INT4)
         return ako_load_integer(DTYPE, base, at);
     else
-        return ako_real(ako_load_float(DTYPE, base, at));
+        return ako_loaded(ako_load_float(DTYPE, base, at));
 }
 
 // Notes that a row was read. Most are read many times, and a load is cheaper than a store.
@@ -140,7 +140,10 @@ template <class Team, class Term> AKO_INLINE auto ako_max_over(Team team, long l
 template <int RANK> struct ako_space {
     long long extents[RANK], slice, slices;
 
-    AKO_INLINE long long edge(long long which) const { return extents[0] * which / slices; }
+    AKO_INLINE long long edge(long long which) const
+    {
+        return slices == extents[0] ? which : extents[0] * which / slices;
+    }
 
     template <class... Indices> AKO_INLINE long long flat(long long lead, Indices... others) const
     {
@@ -152,16 +155,18 @@ template <int RANK> struct ako_space {
 };
 
 // Calls store(flat index, indices, formula(team, indices)) over a space, a team to each element.
-template <class Team, int RANK, class Formula, class Store>
+// The whole grid shares the space, or else this block has it to itself.
+template <class Team, bool WHOLE_GRID, int RANK, class Formula, class Store>
 AKO_INLINE void ako_each(const ako_space<RANK> &space, Formula formula, Store store)
 {
     Team team;
     long long first = space.edge(space.slice), count = space.edge(space.slice + 1) - first;
     for (int dimension = 1; dimension < RANK; dimension++)
         count *= space.extents[dimension];
-    long long stride = (long long)gridDim.x * blockDim.y;
-    for (long long flat = (long long)blockIdx.x * blockDim.y + threadIdx.y; flat < count;
-         flat += stride) {
+    long long teams = blockDim.y * (blockDim.x / team.size());
+    long long own = (threadIdx.y * blockDim.x + threadIdx.x) / team.size();
+    for (long long flat = WHOLE_GRID ? blockIdx.x * teams + own : own; flat < count;
+         flat += WHOLE_GRID ? gridDim.x * teams : teams) {
         long long at[RANK], rest = flat;
 #pragma unroll
         for (int dimension = RANK - 1; dimension > 0; dimension--) {
@@ -173,6 +178,8 @@ AKO_INLINE void ako_each(const ako_space<RANK> &space, Formula formula, Store st
         if (team.rank() == 0)
             store(flat, at, value);
     }
+    if (!WHOLE_GRID)
+        __syncthreads();
 }
 
 } // namespace ako_maths

@@ -10,7 +10,7 @@ struct ako_alone {
     }
 };
 
-// The threads along x: one, a warp, or a whole block of up to 16 warps.
+// The threads along x: a power of two up to a warp, or a whole block of up to 16 warps.
 struct ako_together {
     AKO_INLINE int rank() const { return threadIdx.x; }
     AKO_INLINE int size() const { return blockDim.x; }
@@ -18,11 +18,11 @@ struct ako_together {
     // Gives every thread the same bits, provided that `join` commutes.
     template <class Value, class Join> AKO_INLINE Value join(Value value, Join join) const
     {
-        if (blockDim.x == 1)
-            return value;
-        for (int distance = 16; distance > 0; distance /= 2)
-            value = join(value, exchange(value, distance));
-        if (blockDim.x == 32)
+        unsigned lanes = blockDim.x < 32 ? blockDim.x : 32;
+        unsigned mask = ~0u >> (32 - lanes) << threadIdx.y * lanes % 32;
+        for (int distance = lanes / 2; distance > 0; distance /= 2)
+            value = join(value, exchange(value, mask, distance));
+        if (blockDim.x <= 32)
             return value;
         __shared__ long long memory[16 * sizeof(Value) / 8];
         Value *warps = (Value *)memory;
@@ -37,13 +37,14 @@ struct ako_together {
     }
 
   private:
-    template <class Value> AKO_INLINE static Value exchange(Value value, int distance)
+    template <class Value>
+    AKO_INLINE static Value exchange(Value value, unsigned mask, int distance)
     {
         unsigned words[sizeof(Value) / 4];
         memcpy(words, &value, sizeof value);
 #pragma unroll
         for (unsigned i = 0; i < sizeof(Value) / 4; i++)
-            words[i] = __shfl_xor_sync(~0u, words[i], distance);
+            words[i] = __shfl_xor_sync(mask, words[i], distance);
         memcpy(&value, words, sizeof value);
         return value;
     }

@@ -1,0 +1,30 @@
+op: attention_prefill
+summary: Causal attention within each of several sequences, whose tokens lie one after another.
+dtypes: [bf16, fp16]
+axes: {tokens: dynamic, sequences: dynamic, q_heads: fixed, kv_heads: fixed, head_dim: fixed}
+requires: [q_heads % kv_heads == 0, tokens < 1 << 30]
+inputs:
+  q: {shape: [tokens, q_heads, head_dim], strided: true}
+  k: {shape: [tokens, kv_heads, head_dim], strided: true}
+  v: {shape: [tokens, kv_heads, head_dim], strided: true}
+  starts: {shape: [sequences + 1], dtype: int32, values: {offsets: tokens}}
+scalars:
+  sm_scale: {range: [0.01, 1]}
+outputs:
+  o: {shape: [tokens, q_heads, head_dim], strided: true}
+independent: tokens
+# Token t sees `seen` keys, from `first` on. Kernels may round the weights to T for tensor cores.
+reference: |
+  first(t < tokens) = max(s, sequences, starts(s) <= t ? starts(s) : 0);
+  seen(t < tokens) = t + 1 - first(t);
+  score(t < tokens, h < q_heads, j < tokens) = sm_scale *
+      sum(d, j < seen(t) ? head_dim : 0, q(t, h, d) * k(first(t) + j, h / (q_heads / kv_heads), d));
+  top(t < tokens, h < q_heads) = max(j, seen(t), score(t, h, j));
+  total(t < tokens, h < q_heads) = sum(j, seen(t), exp(score(t, h, j) - top(t, h)));
+  weight(t < tokens, h < q_heads, j < tokens) =
+      j < seen(t) ? may_round_scaled(exp(score(t, h, j) - top(t, h))) : 0;
+  o(t, h, d) =
+      sum(j, seen(t), weight(t, h, j) * v(first(t) + j, h / (q_heads / kv_heads), d)) / total(t, h);
+shapes:
+  default: {tokens: [512, 4096], sequences: 1, q_heads: 32, kv_heads: 8, head_dim: [64, 128]}
+  batched: {tokens: 16384, sequences: [4, 32], q_heads: 32, kv_heads: 8, head_dim: 128}

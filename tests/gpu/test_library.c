@@ -17,7 +17,7 @@ static int set_up(void **state)
     CUcontext context;
     if (!(driver = cuda_driver(&err)) || driver->DevicePrimaryCtxRetain(&context, 0) ||
         driver->CtxSetCurrent(context))
-        return -1;
+        return print_error("%s\n", err.message), -1;
     return sandbox_setup(state);
 }
 

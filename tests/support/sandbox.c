@@ -20,12 +20,16 @@ int sandbox_setup(G_GNUC_UNUSED void **state)
     return folder && g_setenv("AKO_HOME", sandbox_path("home"), true) ? 0 : -1;
 }
 
+/* cmocka tears a group down even if its set-up failed, perhaps before there was a folder. */
 int sandbox_teardown(G_GNUC_UNUSED void **state)
 {
-    sandbox_run(0, "chmod -R u+w . && rm -r \"$PWD\"");
+    if (!folder)
+        return 0;
+    const char *quoted = keep(g_shell_quote(folder));
+    sandbox_run(0, keep(g_strdup_printf("chmod -R u+w %s && rm -r %s", quoted, quoted)));
     json_decref(documents);
     g_ptr_array_unref(texts);
-    g_free(folder);
+    g_clear_pointer(&folder, g_free);
     return 0;
 }
 
@@ -57,6 +61,8 @@ void sandbox_write(const char *name, const char *text)
 
 const char *sandbox_run(int status, const char *command)
 {
+    if (!folder)
+        g_error("there is no sandbox in which to run '%s'", command);
     const char *programs = keep(g_path_get_dirname(keep(paths_program())));
     g_auto(GStrv) environment = g_environ_setenv(
         g_get_environ(), "PATH", keep(g_strjoin(":", programs, g_getenv("PATH"), NULL)), true);

@@ -116,6 +116,8 @@ typedef struct ako_call {
     void *zeroed;
     size_t zeroed_bytes;
     bool unchained; /* the work just before this launch may write a `constant` tensor */
+    /* For each tensor, the ako_packing that it was packed with, or NULL. NULL if none was packed. */
+    const char *const *packings;
 } ako_call;
 
 /* The kernel that serves a call. The strings last as long as the cache. */
@@ -134,6 +136,16 @@ AKO_API ako_status ako_choose(ako_op *op, const ako_call *call, ako_choice *choi
  * whatever the miss policy, and loads the op's kernels of that dtype, so that capture meets no miss.
  * With a bundle or a NULL shape it only loads. */
 AKO_API ako_status ako_warm(ako_op *op, ako_dtype dtype, const char *shape, int device,
+                            ako_error *err);
+
+/* Packed weights */
+
+/* The name of the layout that the op's tensor `index` must have, or NULL if it has none. The name
+ * changes whenever the layout does, and lasts as long as the cache. */
+AKO_API const char *ako_packing(const ako_op *op, int index);
+/* Copies a dense weight into that layout, which has the same shape and size. Both are in HOST
+ * memory. Needs no GPU. */
+AKO_API ako_status ako_pack(const ako_op *op, int index, const ako_tensor *plain, void *packed,
                             ako_error *err);
 
 /* For bindings that allocate outputs and copy awkward inputs */

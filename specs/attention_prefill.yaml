@@ -13,7 +13,8 @@ scalars:
 outputs:
   o: {shape: [tokens, q_heads, head_dim], strided: true}
 independent: tokens
-# Token t sees `seen` keys, from `first` on. Kernels may round the weights to T for tensor cores.
+# Token t sees `seen` keys, from `first` on. A kernel may round the weights for its tensor cores,
+# except under a query of zeros, where they are all 1.
 reference: |
   first(t < tokens) = max(s, sequences, starts(s) <= t ? starts(s) : 0);
   seen(t < tokens) = t + 1 - first(t);
@@ -21,8 +22,9 @@ reference: |
       sum(d, j < seen(t) ? head_dim : 0, q(t, h, d) * k(first(t) + j, h / (q_heads / kv_heads), d));
   top(t < tokens, h < q_heads) = max(j, seen(t), score(t, h, j));
   total(t < tokens, h < q_heads) = sum(j, seen(t), exp(score(t, h, j) - top(t, h)));
-  weight(t < tokens, h < q_heads, j < tokens) =
-      j < seen(t) ? may_round_scaled(exp(score(t, h, j) - top(t, h))) : 0;
+  is_level(t < tokens, h < q_heads) = max(d, head_dim, abs(q(t, h, d))) == 0;
+  weight(t < tokens, h < q_heads, j < tokens) = j >= seen(t) ? 0
+      : is_level(t, h) ? 1 : may_round_scaled(exp(score(t, h, j) - top(t, h)));
   o(t, h, d) =
       sum(j, seen(t), weight(t, h, j) * v(first(t) + j, h / (q_heads / kv_heads), d)) / total(t, h);
 shapes:

@@ -53,6 +53,10 @@ static void declare_tensor(const struct source *source, const struct signature *
             &signature->tensors[signature->tensors[i].alias] == tensor)
             g_string_append(source->header, ", updated in place");
     g_string_append(source->header, " */\n");
+    if (tensor->packing)
+        g_string_append_printf(source->header,
+                               "    const char *%s_packing; /* \"%s\", from ako_pack */\n",
+                               tensor->name, tensor->packing);
 }
 
 static void declare_op(const struct source *source, const struct signature *signature)
@@ -90,6 +94,11 @@ static void write_reading(GString *out, const struct signature *signature)
     }
     for (int i = 0; i < signature->tensor_count; i++) {
         const struct tensor *tensor = &signature->tensors[i];
+        if (tensor->packing)
+            g_string_append_printf(
+                out,
+                "    within(c, args->%s_packing && !strcmp(args->%s_packing, \"%s\"), 1, 1);\n",
+                tensor->name, tensor->name, tensor->packing);
         g_string_append_printf(
             out,
             "    add_tensor(c, &args->%s, (struct tensor){.bits = %d, .rank = %d, "

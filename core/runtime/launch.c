@@ -137,6 +137,8 @@ static bool serve(ako_op *op, const ako_call *call, ako_choice *choice, ako_erro
     struct memo_key key;
     struct launch launch;
     bool is_pushed, ok = true;
+    if (!packings_check(op, call, err))
+        return false;
     struct shelf *shelf = context_enter(op, call->device, &is_pushed, err);
     if (!shelf)
         return false;

@@ -89,6 +89,9 @@ void axes_index(ako_op *op);
 bool axes_infer(const ako_op *op, const struct signature *signature, const char *settings,
                 int count, struct call *call, ako_error *err);
 
+/* pack.c: fails unless each tensor has the packing that the op takes. */
+bool packings_check(const ako_op *op, const ako_call *call, ako_error *err);
+
 /* overlap.c: sets each output's in_place, and fails if one shares memory in any other way. */
 bool overlap_check(struct request *request, ako_error *err);
 /* From a tensor's first byte to just past its last. */

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from . import _backends, _errors, _native
 from ._errors import Error, InputError, NotTunedError
 from ._op import PROGRAM, Cache, Choice, Op, PathLike, resolve
+from ._packing import Packed
 
 if TYPE_CHECKING:
     from ._patch import Patch
@@ -19,6 +20,7 @@ __all__ = [
     "InputError",
     "NotTunedError",
     "Op",
+    "Packed",
     "configure",
     "load",
     "patch",

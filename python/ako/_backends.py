@@ -53,6 +53,12 @@ class NumPy:
     def assign(self, target: Any, source: Any) -> None:
         target[...] = source
 
+    def to_host(self, array: Any) -> Any:
+        return array
+
+    def from_host(self, array: Any, like: Any) -> Any:
+        return array
+
     def changed(self, array: Any) -> None:
         """These libraries keep no versions."""
 
@@ -71,6 +77,13 @@ class CuPy(NumPy):
     def assign(self, target: Any, source: Any) -> None:
         with target.device:
             super().assign(target, source)
+
+    def to_host(self, array: Any) -> Any:
+        return array.get()
+
+    def from_host(self, array: Any, like: Any) -> Any:
+        with like.device:
+            return self.library.asarray(array, blocking=True)
 
 
 @functools.cache

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from . import _native
+from . import _native, _packing
 from ._backends import dtype_code
 from ._errors import InputError
 
@@ -105,6 +105,9 @@ class Op:
         tensors = self.spec["tensors"]
         inputs = [tensor["name"] for tensor in tensors if not tensor.get("output")]
         self._is_cpu = cache.is_cpu
+        self._packings = {
+            t["name"]: (i, t["packing"]) for i, t in enumerate(tensors) if "packing" in t
+        }
         binding = _native.Binding(
             handle,
             self.__name__,
@@ -125,13 +128,31 @@ class Op:
         return self._bound or self._bind()
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if self._packings:
+            args, kwargs = self._unwrap(args, kwargs)
         if self._tracing is not None and self._tracing.applies():
             return self._tracing.call(args, kwargs)
         return (self._bound or self._bind()).launch(*args, **kwargs)
 
     def choose(self, /, *args: Any, **kwargs: Any) -> Choice:
         """Which kernel serves this call. It tunes as the call would, and launches nothing."""
+        args, kwargs = self._unwrap(args, kwargs)
         return Choice(*self.binding().choose(*args, **kwargs))
+
+    def _unwrap(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, Any]:
+        if self._bound is None:
+            self._bind()  # another cache's op may have another packing
+        return _packing.unwrap(self.__name__, self._packings, args, kwargs)
+
+    def pack(self, weight: Any, name: str | None = None) -> _packing.Packed:
+        """Lays a weight out for this op, once for all calls. `name` picks among packed inputs."""
+        binding, names = self.binding(), list(self._packings)
+        if name is None and len(names) == 1:
+            name = names[0]
+        if name is None or name not in names:
+            choices = f"name one of {', '.join(names)}" if names else "it has none"
+            raise InputError(f"{self.__name__}: pack needs an input with a packing; {choices}")
+        return _packing.pack(binding, *self._packings[name], weight)
 
     def warm(self, dtype: Any, shape: str | None = None, *, device: int | None = None) -> None:
         """Tunes what is missing of a shape such as "rows=1..8192,hidden=4096", and loads it."""

@@ -92,7 +92,8 @@ static void clear(struct invocation *self, const struct binding *binding)
                             .tensor_count = binding->tensor_count,
                             .scalars = self->scalars,
                             .scalar_count = binding->scalar_count,
-                            .settings = self->settings};
+                            .settings = self->settings,
+                            .packings = binding->packings};
 }
 
 bool invocation_begin(struct invocation *self, const struct binding *binding, PyObject *const *args,

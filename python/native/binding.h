@@ -21,8 +21,9 @@ struct binding {
     PyObject *slots; /* {keyword: slot}, in the order of the positional parameters */
     int cpu;
     int input_count, tensor_count, scalar_count;
-    int updates[AKO_MAX_TENSORS]; /* for each output, the input that it updates, or -1 */
-    double defaults[MAX_SCALARS]; /* NaN for none */
+    int updates[AKO_MAX_TENSORS];          /* for each output, the input that it updates, or -1 */
+    const char *packings[AKO_MAX_TENSORS]; /* the op's own: ako/_packing.py checks each call's */
+    double defaults[MAX_SCALARS];          /* NaN for none */
 };
 
 struct invocation {

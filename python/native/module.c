@@ -74,6 +74,8 @@ static PyObject *binding_new(PyTypeObject *type, PyObject *args, PyObject *Py_UN
         return NULL;
     for (int i = 0; i < PyTuple_Size(updates) && i < AKO_MAX_TENSORS; i++)
         parsed.updates[parsed.tensor_count++] = (int)PyLong_AsLong(PyTuple_GetItem(updates, i));
+    for (int i = 0; i < parsed.tensor_count; i++)
+        parsed.packings[i] = ako_packing(parsed.op, i);
     for (int i = 0; i < PyTuple_Size(defaults) && i < MAX_SCALARS; i++)
         parsed.defaults[parsed.scalar_count++] = PyFloat_AsDouble(PyTuple_GetItem(defaults, i));
     struct binding *self = PyErr_Occurred() ? NULL : (struct binding *)PyType_GenericAlloc(type, 0);
@@ -121,12 +123,31 @@ static PyObject *binding_warm(PyObject *self, PyObject *args)
     return status == AKO_OK || raise_error(&err) ? Py_NewRef(Py_None) : NULL;
 }
 
+/* Takes two host arrays of one shape and dtype. */
+static PyObject *binding_pack(PyObject *self, PyObject *args)
+{
+    __attribute__((cleanup(array_release))) struct array plain = {0}, packed = {0};
+    PyObject *source, *target;
+    ako_tensor from, to;
+    ako_error err;
+    int index;
+    if (!PyArg_ParseTuple(args, "iOO", &index, &source, &target))
+        return NULL;
+    OWNED PyObject *backend = backend_of(source);
+    if (!backend || !array_hold(&plain, Py_NewRef(source)) || !array_read(&plain, backend, &from) ||
+        !array_hold(&packed, Py_NewRef(target)) || !array_read(&packed, backend, &to))
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    ako_status status = ako_pack(((struct binding *)self)->op, index, &from, to.data, &err);
+    PyEval_RestoreThread(thread);
+    return status == AKO_OK || raise_error(&err) ? Py_NewRef(Py_None) : NULL;
+}
+
 #define FAST(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL | METH_KEYWORDS
-static PyMethodDef binding_methods[] = {{"launch", FAST(binding_launch), NULL},
-                                        {"choose", FAST(binding_choose), NULL},
-                                        {"shapes", FAST(binding_shapes), NULL},
-                                        {"warm", binding_warm, METH_VARARGS, NULL},
-                                        {0}};
+static PyMethodDef binding_methods[] = {
+    {"launch", FAST(binding_launch), NULL},     {"choose", FAST(binding_choose), NULL},
+    {"shapes", FAST(binding_shapes), NULL},     {"warm", binding_warm, METH_VARARGS, NULL},
+    {"pack", binding_pack, METH_VARARGS, NULL}, {0}};
 static PyType_Slot binding_slots[] = {
     {Py_tp_new, binding_new}, {Py_tp_dealloc, binding_free}, {Py_tp_methods, binding_methods}, {0}};
 static PyType_Spec binding_spec = {"ako._native.Binding", sizeof(struct binding), 0,

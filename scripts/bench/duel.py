@@ -1,0 +1,86 @@
+"""Tunes an op, and times it through the Python package beside peers, in one table."""
+
+import argparse
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import ako
+import program
+import torch
+from timer import Graph, Launch, median_us
+
+TIMINGS = ("lone", "chained")
+Maker = Callable[[], Sequence[Launch]]  # one contender's launches, over distinct buffers
+
+
+def parse_arguments(description: str | None, shapes: str, form: str) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    add = parser.add_argument
+    add("shapes", nargs="*", default=shapes.split(), help=f"each as {form}")
+    add("--ako", type=Path, default=shutil.which("ako") or program.ROOT / "build/ako")
+    add("--home", type=Path, help="an AKO_HOME to keep; by default tuning starts from nothing")
+    add("--timing", choices=TIMINGS, action="append", help="default: both")
+    add("--replays", type=int, default=9)
+    arguments = parser.parse_args()
+    arguments.timing = arguments.timing or TIMINGS
+    return arguments
+
+
+class Duel:
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.arguments = arguments
+        self.temporary = tempfile.TemporaryDirectory()
+        self.home = arguments.home or Path(self.temporary.name)
+        os.environ["AKO_HOME"] = str(self.home)
+        torch.set_grad_enabled(False)
+        torch.cuda.set_stream(torch.cuda.Stream())  # the default stream cannot be captured
+        print(f"{torch.cuda.get_device_name()}, bf16, microseconds a launch", flush=True)
+
+    def tune(self, op: str, shapes: list[program.Json]) -> dict[str, Any]:
+        """The op for each timing, by its name in the table."""
+        flags = [f"--shape={program.pairs(shape)}" for shape in shapes]
+        ops = {}
+        for timing in self.arguments.timing:
+            seconds = program.tune(
+                self.arguments.ako, self.home, op, "--dtype=bf16", f"--timing={timing}", *flags
+            )
+            print(f"tuned {op}, {timing}, in {seconds:.1f} s", flush=True)
+            ops[timing] = ako.Cache(on_miss="fail", chained=timing == "chained").load(op)
+        return ops
+
+    def race(
+        self, title: str, makers: dict[str, Maker], expected: torch.Tensor
+    ) -> dict[str, float]:
+        """Prints each one's time, and each timing's speed-up over the best peer. A contender whose
+        first launch misses `expected` is left out."""
+        graphs = {}
+        for name, make in makers.items():
+            try:
+                launches = make()
+                got = launches[0]()[0].float().reshape(expected.shape)
+                if not (error := float((got - expected).norm() / expected.norm())) < 0.01:
+                    raise ValueError(f"wrong values: relative error {error:.3g}")
+                graphs[name] = Graph(launches)
+            except (RuntimeError, ValueError) as failure:
+                print(f"{title}: {name} failed: {program.describe(failure)}")
+        replays = self.arguments.replays
+        times = dict(zip(graphs, median_us(list(graphs.values()), replays), strict=True))
+        best = min(time for name, time in times.items() if name not in TIMINGS)
+        cells = [f"{name} {time:.2f}" for name, time in times.items()]
+        for timing in (name for name in TIMINGS if name in times):
+            loss = " LOSS" if times[timing] > best else ""
+            cells.append(f"{timing} {best / times[timing]:.2f}x{loss}")
+        print(f"{title}: {', '.join(cells)}", flush=True)
+        return times
+
+
+@cache
+def copy_bytes_per_us() -> float:
+    source = torch.randn(1 << 28, dtype=torch.bfloat16, device="cuda")
+    target = torch.empty_like(source)
+    return 2 * source.nbytes / median_us([Graph([lambda: (target.copy_(source),)] * 2)], 5)[0]

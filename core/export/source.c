@@ -96,8 +96,7 @@ static void write_reading(GString *out, const struct signature *signature)
         const struct tensor *tensor = &signature->tensors[i];
         if (tensor->packing)
             g_string_append_printf(
-                out,
-                "    within(c, args->%s_packing && !strcmp(args->%s_packing, \"%s\"), 1, 1);\n",
+                out, "    require(c, args->%s_packing && !strcmp(args->%s_packing, \"%s\"));\n",
                 tensor->name, tensor->name, tensor->packing);
         g_string_append_printf(
             out,

@@ -132,12 +132,33 @@ static bool parse_args(const struct plan *plan, const json_t *json, struct plan_
     return true;
 }
 
+/* Whether a kernel waits is compiled into it, so no call can change that. */
+static bool parse_chains(const struct plan *plan, const json_t *json, struct plan_step *step,
+                         ako_error *err)
+{
+    struct expr *expr = NULL;
+    step->chains = field_flag(json, "chains");
+    if (!field_text(json, "chains"))
+        return true;
+    if (!parse_optional(plan, json, "chains", &expr, err))
+        return false;
+    bool uses_call = false;
+    for (int slot = 0; slot < (int)(offsetof(struct call, scalars) / sizeof(int64_t)); slot++)
+        uses_call |= expr_uses_slot(expr, slot);
+    int64_t value = 0;
+    bool parsed = uses_call ? fail(err, AKO_BAD_INPUT, "'chains' can depend on params alone")
+                            : expr_eval(expr, NULL, plan->params, &value, err);
+    step->chains = value != 0;
+    expr_free(expr);
+    return parsed;
+}
+
 static bool parse_step(const struct plan *plan, const json_t *json, struct plan_step *step,
                        ako_error *err)
 {
     step->symbol = field_text(json, "symbol");
-    step->chains = field_flag(json, "chains");
-    return parse_dimensions(plan, json, "grid", step->grid, err) &&
+    return parse_chains(plan, json, step, err) &&
+           parse_dimensions(plan, json, "grid", step->grid, err) &&
            parse_dimensions(plan, json, "block", step->block, err) &&
            parse_dimensions(plan, json, "cluster", step->cluster, err) &&
            parse_optional(plan, json, "shared", &step->shared, err) &&

@@ -186,6 +186,14 @@ static bool read_kernel(const struct node *node, json_t *step, ako_error *err)
            fail_at(err, node, "'kernel' is a name or a template-id, such as norm<T, THREADS>");
 }
 
+/* True or false, or an expression that the plan works out from the params. */
+static bool read_chains(const struct description *description, const struct node *map, json_t *step,
+                        ako_error *err)
+{
+    return read_flag(map, "chains", step, NULL) ||
+           read_expression(node_get(map, "chains"), description->scope, step, "chains", err);
+}
+
 /* Sets in `step` the keys that `map` gives. */
 static bool read_step(const struct description *description, const struct node *map, json_t *step,
                       ako_error *err)
@@ -203,7 +211,7 @@ static bool read_step(const struct description *description, const struct node *
     return (!kernel || read_kernel(kernel, step, err)) &&
            (!shared || read_expression(shared, description->scope, step, "shared", err)) &&
            (!args || read_args(description, args, step, err)) &&
-           read_flag(map, "chains", step, err);
+           read_chains(description, map, step, err);
 }
 
 static bool check_step(const struct node *map, const json_t *step, ako_error *err)

@@ -9,13 +9,15 @@ __device__ __forceinline__ void add_rmsnorm(const T *x, const T *residual, const
                                             long long total_stride)
 {
     Row row(rows);
-    x += row.index * x_stride;
-    residual += row.index * residual_stride;
-    y += row.index * y_stride;
-    total += row.index * total_stride;
+    x = row.own(x, x_stride);
+    residual = row.own(residual, residual_stride);
+    y = row.own(y, y_stride);
+    total = row.own(total, total_stride);
     auto weight = row.weight(w);
     row.wait(x, residual, y, total);
     auto left = row.read(x), right = row.read(residual);
+    row.warm_later(x, x_stride);
+    row.warm_later(residual, residual_stride);
     auto added = row.write(total, [&](auto at) { return left[at] + right[at]; });
     write_rms_normed(row, added, weight, y, eps);
 }

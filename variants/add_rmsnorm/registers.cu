@@ -1,14 +1,15 @@
 /* ako
-params: {STEPS: [1, 2, 4, 8], EARLY: [1, 0], HINTS: [0, 1, 2, 3, 4, 20, 32, 48]}
+params: {STEPS: [1, 2, 4, 8], EARLY: [1, 0], HINTS: [0, 1, 2, 4, 20, 32, 36, 48, 64], DENSE: [1, 0]}
 where:
   - hidden * sizeof(T) % 16 == 0
   - (x.align | residual.align | w.align | y.align | total.align) % 16 == 0
   - hidden * sizeof(T) > 512 * STEPS && hidden * sizeof(T) <= 16384 * STEPS
   - "EARLY ? STEPS <= 4 : STEPS > 1 && rows > 128 && HINTS != 2"
-  - "HINTS <= 4 ? HINTS != 2 && HINTS != 3 || rows > 128 : rows <= 512 && EARLY && STEPS <= 2"
+  - "HINTS == 64 ? rows > 512 : HINTS <= 4 ? rows > 128 || HINTS == 4 : rows <= 512 && EARLY && STEPS <= 4"
+  - DENSE == (x.stride0 == hidden && residual.stride0 == hidden && y.stride0 == hidden && total.stride0 == hidden)
 grid: rows
 block: 32 * ceil_div(hidden * sizeof(T), 512 * STEPS)
-chains: true
+chains: (HINTS & 32) == 0
 args: [x, residual, w, y, total, rows, eps, x.stride0, residual.stride0, y.stride0, total.stride0]
 */
 /* A block holds a row in registers, STEPS packs of 16 bytes to a thread: for most shapes. */
@@ -20,8 +21,8 @@ extern "C" __global__ void __launch_bounds__(threads)
     kernel(const T *x, const T *residual, const T *w, T *y, T *total, int rows, float eps,
            unsigned x_stride, unsigned residual_stride, unsigned y_stride, unsigned total_stride)
 {
-    using Row =
-        HeldRow<HIDDEN, full_pack, BlockTeam<threads>, HINTS, EARLY ? hold_all : hold_least>;
+    using Row = HeldRow<HIDDEN, full_pack, BlockTeam<threads>, HINTS + DENSE * dense_rows,
+                        EARLY ? hold_all : hold_least>;
     add_rmsnorm<Row>(x, residual, w, y, total, rows, eps, x_stride, residual_stride, y_stride,
                      total_stride);
 }

@@ -7,7 +7,13 @@ constexpr int stream_stores = 2; /* outputs leave the caches first */
 constexpr int warm_inputs = 4;   /* inputs move to L2 while the kernel before is still running */
 constexpr int keep_loads = 8;    /* inputs leave L2 last, because they will be read again */
 constexpr int warm_outputs = 16; /* an output's page is looked up while the inputs are loading */
-constexpr int wait_first = 32; /* nothing comes before chain_wait, so that all loads go together */
+constexpr int unchained =
+    32; /* no dependent launch, whose instructions cost a lone launch 1 to 2% */
+constexpr int look_ahead = 64;  /* each block moves a later block's input to L2 */
+constexpr int dense_rows = 128; /* strides are the width: from the DENSE param, not HINTS */
+
+/* How far look_ahead looks: about what is in flight at the memory's full rate. */
+constexpr long long ahead_bytes = 2560 * 1024;
 
 #ifndef AKO_CPU
 template <int Bytes>

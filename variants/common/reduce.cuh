@@ -69,13 +69,13 @@ template <class Value, int Count> struct alignas(16) Partials {
 
 /* Lanes threads that reduce together: a power of two within a warp, or a whole block. A reduction
  * takes one barrier, because each `Round` of a kernel has shared memory of its own. */
-template <int Lanes> struct BlockTeam {
+template <int Lanes, int Threads = Lanes> struct BlockTeam {
     static constexpr int size = Lanes;
 
     __device__ static unsigned member() { return Lanes > 32 ? threadIdx.x : threadIdx.x % Lanes; }
     __device__ static unsigned index()
     {
-        return Lanes > 32 ? blockIdx.x : blockIdx.x * (blockDim.x / Lanes) + threadIdx.x / Lanes;
+        return Lanes > 32 ? blockIdx.x : blockIdx.x * (Threads / Lanes) + threadIdx.x / Lanes;
     }
     __device__ static void start() {}
     template <int Round, class Value> __device__ __forceinline__ static Value reduce(Value value)

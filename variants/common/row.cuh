@@ -1,9 +1,11 @@
 /* Ways to share a row among threads, with one interface, so that an op's maths is written once:
  *
  *   row.index            which row this thread works on
+ *   row.own(p, s)        that row of the tensor at p, whose stride is s
  *   row.weight(pointer)  a `constant` vector, which may be read before the wait
  *   row.wait(x, ..., y)  waits for the kernel before, given the rows of the inputs and outputs
  *   row.read(pointer)    an input, after the wait
+ *   row.warm_later(p, s) after the reads: may prefetch a later row of an input, whose stride is s
  *   row.each(f)          calls f(at) for each of this thread's packs; `input[at]` is that pack
  *   row.sum<Round>(f)    the sum of f(at) over the whole row; count the rounds from 0
  *   row.write(to, f)     stores the pack f(at) at each place, and returns the result as an input
@@ -49,7 +51,7 @@ struct HeldRow {
     static constexpr long long width = Width;
     static constexpr int packs = Width / Count, steps = divide_up(packs, Team::size);
     static constexpr int written_steps = How == spread_steps ? 1 : steps;
-    unsigned index;
+    unsigned index, rows;
     bool exists;   /* teams within a warp may lie past the last row, and must still shuffle */
     unsigned zero; /* which the compiler cannot know */
 
@@ -82,15 +84,24 @@ struct HeldRow {
         }
     };
 
-    __device__ __forceinline__ explicit HeldRow(int rows) : zero(rows >> 31)
+    __device__ __forceinline__ explicit HeldRow(int count) : rows(count), zero(count >> 31)
     {
-        chain_signal();
+        if (!(Hints & unchained))
+            chain_signal();
         Team::start();
-        if (Hints & wait_first)
-            chain_wait();
         index = How == spread_steps ? blockIdx.y : Team::index();
-        exists = Team::size > 32 || index < (unsigned)rows;
+        exists = Team::size > 32 || index < rows;
         index = exists ? index : 0;
+    }
+    template <class E> __device__ __forceinline__ E *own(E *first, long long stride) const
+    {
+        return first + index * (Hints & dense_rows ? Width : stride);
+    }
+    __device__ __forceinline__ void warm_later(const T *from, long long stride) const
+    {
+        constexpr unsigned later = divide_up(ahead_bytes, Width * sizeof(T));
+        if ((Hints & look_ahead) && index + later < rows)
+            each([&](int step) { prefetch(from + later * stride + offset(step)); });
     }
     __device__ static unsigned turn(int step)
     {
@@ -133,7 +144,7 @@ struct HeldRow {
     template <class... Rows> __device__ __forceinline__ void wait(Rows... rows) const
     {
         (warm(rows), ...);
-        if (!(Hints & wait_first))
+        if (!(Hints & unchained))
             chain_wait();
     }
     __device__ __forceinline__ Held read(const T *from) const
@@ -184,6 +195,11 @@ template <long long Width, int Count, int Threads, int Hints> struct LoopedRow {
     using Input = Deferred<Hints &(keep_loads | stream_loads)>;
 
     __device__ explicit LoopedRow(int) : index(blockIdx.x) { chain_signal(); }
+    template <class E> __device__ E *own(E *first, long long stride) const
+    {
+        return first + index * stride;
+    }
+    __device__ void warm_later(const T *, long long) const {}
     __device__ Deferred<0> weight(const T *from) const { return {from}; }
     template <class... Rows> __device__ void wait(Rows...) const { chain_wait(); }
     __device__ Input read(const T *from) const { return {from}; }

@@ -8,11 +8,12 @@ __device__ __forceinline__ void layernorm(const T *x, const T *w, const T *b, T 
                                           float eps, long long x_stride, long long y_stride)
 {
     Row row(rows);
-    x += row.index * x_stride;
-    y += row.index * y_stride;
+    x = row.own(x, x_stride);
+    y = row.own(y, y_stride);
     auto weight = row.weight(w), bias = row.weight(b);
     row.wait(x, y);
     auto input = row.read(x);
+    row.warm_later(x, x_stride);
     constexpr float share = 1.0f / Row::width;
     float mean = share * row.template sum<0>(
                              [&](auto at) { return input[at].sum([](float v) { return v; }); });

@@ -7,9 +7,11 @@ __device__ __forceinline__ void rmsnorm(const T *x, const T *w, T *y, int rows, 
                                         long long x_stride, long long y_stride)
 {
     Row row(rows);
-    x += row.index * x_stride;
-    y += row.index * y_stride;
+    x = row.own(x, x_stride);
+    y = row.own(y, y_stride);
     auto weight = row.weight(w);
     row.wait(x, y);
-    write_rms_normed(row, row.read(x), weight, y, eps);
+    auto input = row.read(x);
+    row.warm_later(x, x_stride);
+    write_rms_normed(row, input, weight, y, eps);
 }

@@ -51,19 +51,21 @@ struct Heads {
     long long token_stride, head_stride;
 };
 
-/* `items` counts the threads that have work: tokens, by groups of Group heads, by lanes. */
+/* The threads that one token needs: groups of Group heads, by lanes. */
+template <class Held, int QHeads, int KHeads, int Group>
+constexpr unsigned
+    threads_per_token = (divide_up(QHeads, Group) + divide_up(KHeads, Group)) * Held::lanes;
+
+/* `place` is this thread's among its token's. With look_ahead, `tokens` counts them all. */
 template <class Held, int QHeads, int KHeads, int Group, int Hints, class Index>
 __device__ __forceinline__ void rope(Heads q, Heads k, const long long *positions,
-                                     const float *cos_table, const float *sin_table, Index items)
+                                     const float *cos_table, const float *sin_table, Index token,
+                                     unsigned place, Index tokens = 0)
 {
-    constexpr unsigned q_groups = divide_up(QHeads, Group), k_groups = divide_up(KHeads, Group);
-    constexpr unsigned per_token = (q_groups + k_groups) * Held::lanes;
-    chain_signal();
-    Index item = Index(blockIdx.x) * blockDim.x + threadIdx.x;
-    if (item >= items)
-        return;
-    Index token = item / per_token;
-    unsigned place = item % per_token, lane = place % Held::lanes, group = place / Held::lanes;
+    constexpr unsigned q_groups = divide_up(QHeads, Group);
+    if (!(Hints & unchained))
+        chain_signal();
+    unsigned lane = place % Held::lanes, group = place / Held::lanes;
     bool is_q = group < q_groups;
     unsigned head = (is_q ? group : group - q_groups) * Group;
     Heads own = is_q ? q : k;
@@ -80,12 +82,17 @@ __device__ __forceinline__ void rope(Heads q, Heads k, const long long *position
     };
     warm_input<Hints>(positions + token);
     each([&](int, int, T *at) { warm_input<Hints>(at); });
-    chain_wait();
+    if (!(Hints & unchained))
+        chain_wait();
 
     long long position = positions[token];
     Held held[Group];
     constexpr int count = sizeof(held[0].packs[0]) / sizeof(T);
     each([&](int i, int pack, T *at) { held[i].packs[pack] = load_pack<count, Hints>(at); });
+    constexpr unsigned later =
+        divide_up(ahead_bytes, (QHeads + KHeads) * Held::lanes * sizeof(Held));
+    if ((Hints & look_ahead) && token + later < tokens)
+        each([&](int, int, T *at) { prefetch(at + later * own.token_stride); });
     long long angle = (position * Held::lanes + lane) * Held::count;
     typename Held::Angles cosines(cos_table + angle), sines(sin_table + angle);
     each([&](int i, int pack, T *at) {

@@ -24,7 +24,10 @@ extern "C" __global__ void __launch_bounds__(256)
            unsigned long long items)
 {
     using Held = Pairs<STYLE == NEOX, ROTARY_DIM, 1>;
-    rope<Held, Q_HEADS, K_HEADS, HEADS, 0>({q, q_stride, q_head_stride},
-                                           {k, k_stride, k_head_stride}, positions, cos_table,
-                                           sin_table, items);
+    constexpr unsigned per_token = threads_per_token<Held, Q_HEADS, K_HEADS, HEADS>;
+    unsigned long long item = blockIdx.x * 256ull + threadIdx.x;
+    if (item < items)
+        rope<Held, Q_HEADS, K_HEADS, HEADS, 0>({q, q_stride, q_head_stride},
+                                               {k, k_stride, k_head_stride}, positions, cos_table,
+                                               sin_table, item / per_token, item % per_token);
 }

@@ -17,17 +17,20 @@ __device__ __forceinline__ void silu_mul(const T *gate, const T *up, T *y, long 
 #pragma unroll
         for (int step = 0; step < Steps; step++) {
             Index pack = first + step * Threads;
+            Index row = Hints & dense_rows ? 0 : pack / per_row;
             if (step == 0 || pack < packs)
-                visit(step, pack / per_row, pack % per_row * (long long)Count);
+                visit(step, row, (pack - row * per_row) * (long long)Count);
         }
     };
-    chain_signal();
+    if (!(Hints & unchained))
+        chain_signal();
     each([&](int, Index row, long long column) {
         warm_input<Hints>(gate + row * gate_stride + column);
         warm_input<Hints>(up + row * up_stride + column);
         warm_output<Hints>(y + row * y_stride + column);
     });
-    chain_wait();
+    if (!(Hints & unchained))
+        chain_wait();
     Pack<Count> gates[Steps], ups[Steps];
     each([&](int step, Index row, long long column) {
         gates[step] = load_pack<Count, Hints>(gate + row * gate_stride + column);

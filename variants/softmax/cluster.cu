@@ -1,5 +1,5 @@
 /* ako
-params: {BLOCKS: [2, 4, 8, 16], STEPS: [1, 2, 4, 8], REUSE: [1, 0], HINTS: [0, 1, 4]}
+params: {BLOCKS: [2, 4, 8, 16], STEPS: [1, 2, 4, 8], REUSE: [1, 0], HINTS: [0, 1, 4, 64]}
 where:
   - sm >= 90
   - columns * sizeof(T) % 16 == 0 && (x.align | y.align) % 16 == 0
@@ -7,6 +7,7 @@ where:
   - columns * sizeof(T) <= 16384 * STEPS * BLOCKS
   - "REUSE ? STEPS * 16 / sizeof(T) <= 32 : STEPS >= 4 && sizeof(T) == 2"
   - "STEPS >= 4 ? rows <= 1 << 24 : rows * BLOCKS <= 1024"
+  - HINTS != 64 || rows > 64
 grid: rows * BLOCKS
 block: 32 * ceil_div(columns * sizeof(T), 512 * STEPS * BLOCKS)
 cluster: BLOCKS

@@ -65,10 +65,11 @@ __device__ __forceinline__ void softmax(const T *x, T *y, int rows, long long x_
                                         long long y_stride)
 {
     Row row(rows);
-    x += row.index * x_stride;
-    y += row.index * y_stride;
+    x = row.own(x, x_stride);
+    y = row.own(y, y_stride);
     row.wait(x, y);
     auto input = row.read(x);
+    row.warm_later(x, x_stride);
     Exponentials own = exponentials(row, input), all = Row::Team::template reduce<0>(own);
     float top = Reuse ? own.top : all.top;
     float scale = quick_reciprocal(all.total) * (Reuse ? quick_exp(own.top - all.top) : 1.0f);

@@ -1,0 +1,53 @@
+/* A few candidates of each shipped variant that the CPU device can run pass the whole contract. */
+#include "tests/support/tuning.h"
+
+#define ROPE "rope --shape q_heads=6,k_heads=2,head_dim=64,max_positions=99,"
+
+static const char *const CHECKS[] = {
+    "rmsnorm --dtype bf16 --shape rows=3,hidden=1096 --only registers:STEPS=2,EARLY=1,HINTS=36 "
+    "--only spread:STEPS=2,HINTS=4 --only unaligned:THREADS=128",
+    "rmsnorm --dtype fp32 --shape rows=3,hidden=1100,x.stride0=1200 --only "
+    "registers:STEPS=2,EARLY=1,HINTS=4 --only looped:THREADS=256,HINTS=8",
+    "add_rmsnorm --dtype fp16 --shape rows=19,hidden=200 --only "
+    "narrow:LANES=8,THREADS=128,HINTS=32",
+    "add_rmsnorm --dtype bf16 --shape rows=3,hidden=1096,total.stride0=2048 --only "
+    "registers:STEPS=1,EARLY=1,HINTS=48",
+    "layernorm --dtype bf16 --shape rows=3,hidden=1096,y.stride0=2048 --only "
+    "spread:STEPS=2,HINTS=48 --only unaligned:THREADS=128",
+    "softmax --dtype fp16 --shape rows=3,columns=1096 --only registers:STEPS=2,REUSE=1,HINTS=4 "
+    "--only unaligned:THREADS=128",
+    "silu_mul --dtype bf16 --shape rows=3,hidden=1096 --only "
+    "packed:BYTES=16,THREADS=64,STEPS=1,HINTS=32",
+    "silu_mul --dtype fp16 --shape rows=3,hidden=1096,gate.stride0=2192,up.stride0=2192 --only "
+    "packed:BYTES=8,THREADS=128,STEPS=1,HINTS=4",
+    ROPE "tokens=3,rotary_dim=64,style=neox --dtype bf16 --only "
+         "packed:BYTES=8,HEADS=1,BLOCKS=2,HINTS=32 --only unaligned:HEADS=4",
+    ROPE "tokens=130,rotary_dim=32,style=interleaved,q.stride0=640,k.stride0=640 --dtype fp16 "
+         "--only packed:BYTES=8,HEADS=4,BLOCKS=1,HINTS=64",
+};
+
+/* `check` fails if a named variant is rejected, or has no candidate that could run. */
+static void test_row_operations_pass(G_GNUC_UNUSED void **state)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(CHECKS); i++) {
+        g_autofree char *command = g_strconcat("ako check --device cpu ", CHECKS[i], NULL);
+        assert_holds(sandbox_run(0, command), " ok");
+    }
+}
+
+static void test_chains_cannot_depend_on_the_call(G_GNUC_UNUSED void **state)
+{
+    assert_holds(
+        sandbox_run(
+            1,
+            DERIVE("moody", "s/^grid/chains: rows > 1\\ngrid/") "ako check norm.yaml --device cpu "
+                                                                "--dtype bf16 --variant moody.cu"),
+        "'chains' can depend on params alone");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {sandbox_test(test_row_operations_pass),
+                                       tuning_test(test_chains_cannot_depend_on_the_call)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

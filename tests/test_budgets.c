@@ -17,8 +17,22 @@ static void test_properties_hold_for_each_seed(G_GNUC_UNUSED void **state)
     }
 }
 
+static void test_contractions_get_the_same_budgets_in_tiles(G_GNUC_UNUSED void **state)
+{
+    static const char *const kernels[] = {"tiles_agree_with_the_general_sum", NULL};
+    host_kernels_compile("tests/budgets/contraction.cu", kernels);
+    for (int seed = 1; seed <= 4; seed++) {
+        struct host_run run = {kernels[0], .blocks = 1, .threads = 32, .rows = 8, .start = seed};
+        host_kernels_run(&run);
+        assert_string_equal(run.err.message, "");
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {sandbox_test(test_properties_hold_for_each_seed)};
+    const struct CMUnitTest tests[] = {
+        sandbox_test(test_properties_hold_for_each_seed),
+        sandbox_test(test_contractions_get_the_same_budgets_in_tiles),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -23,6 +23,16 @@ bool formula_reads_along(const char *text, const char *tensor, const char *index
     return g_regex_match_simple(pattern, text, 0, 0);
 }
 
+char **formula_contraction(const char *text)
+{
+    g_autoptr(GRegex) pattern = g_regex_new(
+        "^sum\\((\\w+),([^,()]+),((\\w+)\\([\\w,]*\\))\\*((\\w+)\\([\\w,]*\\))\\)$", 0, 0, NULL);
+    g_auto(GStrv) words = g_strsplit_set(text, " \t\n", -1);
+    g_autofree char *dense = g_strjoinv("", words);
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match(pattern, dense, 0, &match) ? g_match_info_fetch_all(match) : NULL;
+}
+
 /* The second argument of a call with three, whose arguments start at `text`; else NULL. */
 static char *second_of_three(const char *text)
 {

@@ -4,6 +4,10 @@
 
 bool formula_mentions(const char *text, const char *name);
 bool formula_compares(const char *text);
+/* The parts of a formula that is just `sum(INDEX, EXTENT, LEFT(names) * RIGHT(names))`, or NULL.
+ * The caller g_strfreevs them. */
+enum { PART_INDEX = 1, PART_EXTENT, PART_LEFT, PART_LEFT_NAME, PART_RIGHT, PART_RIGHT_NAME };
+char **formula_contraction(const char *text);
 /* Whether it calls a transcendental function. */
 bool formula_is_costly(const char *text);
 

@@ -292,6 +292,53 @@ static json_t *step_geometry(const struct writer *writer, const struct statement
                      "block", lanes, teams);
 }
 
+static bool is_real_input(const struct signature *signature, const char *name)
+{
+    int tensor = signature_tensor(signature, name);
+    return tensor >= 0 && !signature->tensors[tensor].is_output &&
+           !dtype_info(signature->tensors[tensor].dtype)->is_integer;
+}
+
+/* From this many elements, a contraction is faster in tiles. */
+static int least_tiled_count(const struct writer *writer)
+{
+    return writer->emulated ? 1 << 12 : 1 << 16;
+}
+
+/* If the oracle can take the statement in tiles, the arguments that ako_contract needs for that. */
+static char *contraction_text(const struct writer *writer, const struct statement *statement)
+{
+    g_auto(GStrv) parts =
+        writer->oracle && statement->rank == 2 ? formula_contraction(statement->expression) : NULL;
+    if (!parts || !is_real_input(writer->signature, parts[PART_LEFT_NAME]) ||
+        !is_real_input(writer->signature, parts[PART_RIGHT_NAME]))
+        return NULL;
+    const char *row = statement->indices[0], *column = statement->indices[1],
+               *index = parts[PART_INDEX];
+    bool swaps = formula_mentions(parts[PART_LEFT], column);
+    const char *left = parts[swaps ? PART_RIGHT : PART_LEFT],
+               *right = parts[swaps ? PART_LEFT : PART_RIGHT];
+    if (formula_mentions(left, column) || formula_mentions(right, row) ||
+        formula_mentions(parts[PART_EXTENT], row) || formula_mentions(parts[PART_EXTENT], column) ||
+        g_str_equal(index, row) || g_str_equal(index, column))
+        return NULL;
+    return g_strdup_printf(", %d, %s,\n  [&](long long %s, long long %s) { return %s; },\n"
+                           "  [&](long long %s, long long %s) { return %s; }",
+                           least_tiled_count(writer), parts[PART_EXTENT], row, index, left, column,
+                           index, right);
+}
+
+/* Tiles need blocks of eight warps. */
+static void widen_for_tiles(const struct writer *writer, const char *count, json_t *geometry)
+{
+    json_t *block = json_object_get(geometry, "block"), *widened = json_array();
+    for (size_t i = 0; i < 2; i++)
+        json_array_append_new(
+            widened, json_sprintf("%s >= %d ? %d : %s", count, least_tiled_count(writer),
+                                  i ? 8 : 32, json_string_value(json_array_get(block, i)) ?: "1"));
+    json_object_set_new(geometry, "block", widened);
+}
+
 /* Takes `geometry`. */
 static void add_launch(struct writer *writer, const char *step, json_t *geometry)
 {
@@ -315,15 +362,24 @@ static void write_step(struct writer *writer, const struct statement *statement,
         g_string_append_printf(writer->body, "auto ako_row_%zu = [&] { ", writer->body->len);
     }
     shared &= !in_row || !(writer->emulated || reads_side_by_side(writer, statement));
+    g_autofree char *contraction = shared && !in_row ? contraction_text(writer, statement) : NULL;
+    g_autofree char *loop =
+        contraction
+            ? g_strdup("ako_contract")
+            : g_strdup_printf("ako_each<%s, %d>", shared ? "ako_together" : "ako_alone", !in_row);
     g_string_append_printf(
         writer->body,
-        "if constexpr (AKO_STEP == %s) if (%s) ako_each<%s, %d>(%s,\n"
+        "if constexpr (AKO_STEP == %s) if (%s) %s(%s%s,\n"
         "  [&](auto ako_team, const long long *ako_at) { return %s; },\n"
         "  [&](long long ako_flat, const long long *ako_at, auto ako_value) { %s; });%s\n",
-        step, sliced ? "true" : "ako_slice == 0", shared ? "ako_together" : "ako_alone", !in_row,
-        space, formula, store, in_row ? " };" : "");
-    if (!in_row)
-        add_launch(writer, step, step_geometry(writer, statement, count, shared));
+        step, sliced ? "true" : "ako_slice == 0", loop, space, contraction ? contraction : "",
+        formula, store, in_row ? " };" : "");
+    if (in_row)
+        return;
+    json_t *geometry = step_geometry(writer, statement, count, shared);
+    if (contraction)
+        widen_for_tiles(writer, count, geometry);
+    add_launch(writer, step, geometry);
 }
 
 static void write_rows_step(struct writer *writer)

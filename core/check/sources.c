@@ -7,6 +7,7 @@ EMBED(team_cuh, "core/check/kernels/team.cuh");
 EMBED(plain_cuh, "core/check/kernels/plain.cuh");
 EMBED(oracle_cuh, "core/check/kernels/oracle.cuh");
 EMBED(steps_cuh, "core/check/kernels/steps.cuh");
+EMBED(contraction_cuh, "core/check/kernels/contraction.cuh");
 EMBED(draw_cu, "core/check/kernels/draw.cu");
 EMBED(stage_cu, "core/check/kernels/stage.cu");
 EMBED(compare_cu, "core/check/kernels/compare.cu");
@@ -32,6 +33,8 @@ void sources_append_prelude(GString *source, enum reference_kind kind)
     else
         append_file(source, "plain.cuh", plain_cuh);
     append_file(source, "steps.cuh", steps_cuh);
+    if (kind == REFERENCE_ORACLE)
+        append_file(source, "contraction.cuh", contraction_cuh);
 }
 
 void sources_append_harness(GString *source)

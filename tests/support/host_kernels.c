@@ -41,7 +41,7 @@ int host_kernels_run(struct host_run *run)
     struct device *device = device_open_cpu(NULL);
     const struct device_ops *ops = device->ops;
     struct launch launch = {.grid = {run->blocks, 1, 1},
-                            .block = {run->threads ?: HOST_RUN_THREADS, 1, 1},
+                            .block = {run->threads ?: HOST_RUN_THREADS, run->rows ?: 1, 1},
                             .shared_bytes = HOST_RUN_THREADS * sizeof(int),
                             .arg_count = 1};
     int index = 0, result = -1;

@@ -9,6 +9,7 @@ struct host_run {
     const char *kernel;
     unsigned blocks,
         threads;      /* HOST_RUN_THREADS unless set, each with an int of dynamic shared memory */
+    unsigned rows;    /* of threads, along y; 1 unless set */
     unsigned replays; /* of a graph; with none it is launched directly */
     uint64_t seed;
     int start; /* the first int's value; the rest of its page is zero */

@@ -244,6 +244,12 @@ AKO_INLINE ako_real rounded(const ako_real &x, int dtype = AKO_DTYPE)
     return ako_finish_function(x, value, ako_reach(x, value, f), 0);
 }
 
+// What adding `count` non-zero terms in any order can cost, from the sum of their sizes.
+AKO_INLINE double ako_summing_error(double count, double size, double swallowed)
+{
+    return count > 1 ? 2 * ::sqrt(count) * ako_u * size + swallowed : 0;
+}
+
 template <class Team, class Term>
 AKO_INLINE ako_real ako_sum_reals(Team team, long long n, Term term)
 {
@@ -268,8 +274,8 @@ AKO_INLINE ako_real ako_sum_reals(Team team, long long n, Term term)
             double size = ::fabs(term(i).value);
             swallowed += size < most ? size : most;
         }
-        all.drift += 2 * ::sqrt(all.count) * ako_u * all.size +
-                     team.join(swallowed, [](double a, double b) { return a + b; });
+        all.drift += ako_summing_error(
+            all.count, all.size, team.join(swallowed, [](double a, double b) { return a + b; }));
     }
     return ako_finish(all.value, all.drift, all.noise, 0);
 }

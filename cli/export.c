@@ -110,9 +110,11 @@ static bool export(stored *chosen, const char *stem, const char *bundle, ako_err
         return false;
     json_auto_t *catalogs = json_array(), *checksums = json_object(), *references = json_object();
     struct gathering gathering = {chosen, catalogs, checksums, references, bundle != NULL, NULL, 0};
-    for (size_t i = 0; i < json_array_size(chosen->entries); i++)
-        if (!gather(&gathering, json_array_get(chosen->entries, i), err))
+    for (size_t i = 0; i < json_array_size(chosen->entries); i++) {
+        json_auto_t *own = entry_own(json_array_get(chosen->entries, i));
+        if (!gather(&gathering, own, err))
             return false;
+    }
     if (gathering.count == 0)
         return fail(err, AKO_CHECK_FAILED, "each decision that matches is invalid; run 'ako tune'");
     stem = stem ? stem : "ako_kernels";

@@ -14,9 +14,14 @@ static bool add_decisions(json_t *catalog, const struct spec *spec, const char *
     const json_t *entries = cache_entries(cache);
     for (size_t i = 0; i < json_array_size(entries); i++) {
         const json_t *entry = json_array_get(entries, i);
-        if (g_str_equal(entry_text(entry, "key.op"), spec->op) &&
-            cache_standing(cache, entry, spec, NULL, NULL, NULL) != STANDING_INVALID)
-            export_add_decision(catalog, entry, checksums, NULL);
+        if (!g_str_equal(entry_text(entry, "key.op"), spec->op))
+            continue;
+        /* The second serves where the first's library is absent. */
+        json_auto_t *own = entry_get(entry, "own") ? entry_own(entry) : NULL;
+        const json_t *choices[] = {entry, own, NULL};
+        for (const json_t **choice = choices; *choice; choice++)
+            if (cache_standing(cache, *choice, spec, NULL, NULL, NULL) != STANDING_INVALID)
+                export_add_decision(catalog, *choice, checksums, NULL);
     }
     cache_free(cache);
     return true;

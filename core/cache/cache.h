@@ -5,6 +5,7 @@
  *    "shape": the shape that was timed,
  *    "serves": {"axes": {"rows": [9, 16]}, "max_span": elements, "whole": `where` holds in all of it},
  *    "winner": {"variant", "params", "source": the variant's hash, "deterministic", "plan"},
+ *    "own": {"serves", "winner"}: the best without a library, if the winner calls one,
  *    "bytes": read and written by one call, "copy_gbps": the card's measured copy rate,
  *    "candidates": [candidate, ...],  the winner first, then the timed by time, then the rest
  *    "origin": {"ako", "contract", "driver", "compiler", "variants": a hash of all that competed,

@@ -25,6 +25,13 @@ json_t *entry_list(json_t *lists, const char *name)
     return json_object_get(lists, name);
 }
 
+json_t *entry_own(const json_t *entry)
+{
+    json_t *own = json_copy((json_t *)entry);
+    json_object_update(own, entry_get(entry, "own"));
+    return own;
+}
+
 const json_t *entry_winner(const json_t *entry)
 {
     return json_array_get(entry_get(entry, "candidates"), 0);

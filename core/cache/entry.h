@@ -11,6 +11,8 @@ double entry_number(const json_t *json, const char *path);
 /* The array `name` in the object `lists`, which is made if need be: for sorting things into groups. */
 json_t *entry_list(json_t *lists, const char *name);
 
+/* The entry as it would be without libraries. The caller owns this one. */
+json_t *entry_own(const json_t *entry);
 /* The winner's line among the candidates. */
 const json_t *entry_winner(const json_t *entry);
 /* The fastest other candidate that passed and was timed. */

@@ -48,8 +48,9 @@ static void take_record(struct build *build, const json_t *record)
     json_object_set(build->plan, "binary", json_object_get(record, "binary"));
     const json_t *steps = json_object_get(build->plan, "steps");
     const json_t *kernels = json_object_get(record, "kernels");
-    for (size_t i = 0; i < json_array_size(steps); i++)
-        json_object_update(json_array_get(steps, i), json_array_get(kernels, i));
+    for (size_t i = 0, kernel = 0; i < json_array_size(steps); i++)
+        if (!json_object_get(json_array_get(steps, i), "library"))
+            json_object_update(json_array_get(steps, i), json_array_get(kernels, kernel++));
 }
 
 static void take_answer(struct build *build, const json_t *answer)

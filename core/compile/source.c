@@ -191,7 +191,8 @@ json_t *source_kernels(const struct variant *variant)
     const json_t *steps = json_object_get(variant->launch, "steps");
     for (size_t i = 0; i < json_array_size(steps); i++) {
         const char *kernel = json_string_value(json_object_get(json_array_get(steps, i), "kernel"));
-        json_array_append_new(kernels, json_string(kernel ? kernel : "kernel"));
+        if (!json_object_get(json_array_get(steps, i), "library"))
+            json_array_append_new(kernels, json_string(kernel ? kernel : "kernel"));
     }
     return kernels;
 }

@@ -104,6 +104,7 @@ static const struct device_ops cuda_ops = {
     .load = cuda_load,
     .unload = cuda_unload,
     .function = cuda_function,
+    .library = cublaslt_load,
     .launch = launch_on_own_stream,
     .record_begin = cuda_record_begin,
     .record_end = cuda_record_end,

@@ -29,5 +29,7 @@ bool cuda_load(struct device *device, const char *path, void **module, ako_error
 void cuda_unload(struct device *device, void *module);
 bool cuda_function(struct device *device, void *module, const char *symbol, void **function,
                    ako_error *err);
+bool cublaslt_load(struct device *device, enum routine routine, void **function, ako_error *err);
+bool cublaslt_launch(const struct launch *launch, CUstream stream, ako_error *err);
 bool cuda_launch(struct device *device, const struct launch *launch, CUstream stream,
                  ako_error *err);

@@ -90,6 +90,8 @@ static bool encode_map(struct device *device, const struct tensor_map *map, CUte
 bool cuda_launch(struct device *device, const struct launch *launch, CUstream stream,
                  ako_error *err)
 {
+    if (launch->routine)
+        return cublaslt_launch(launch, stream, err);
     CUlaunchAttribute attributes[2];
     unsigned count = 0;
     if (launch->cluster[0] * launch->cluster[1] * launch->cluster[2] > 1) {

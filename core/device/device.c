@@ -26,16 +26,38 @@ struct device *device_open(const char *name, ako_error *err)
     return ordinal == DEVICE_CPU ? device_open_cpu(err) : device_open_cuda(ordinal, err);
 }
 
+static bool load_routine(struct device *device, enum routine routine, void **function,
+                         ako_error *err)
+{
+    return device->ops->library ? device->ops->library(device, routine, function, err)
+                                : fail(err, AKO_RULED_OUT, "it calls a library that needs a GPU");
+}
+
+bool device_has_library(struct device *device, const json_t *plan)
+{
+    const char *name = plan_library(plan);
+    enum routine routine;
+    void *function;
+    return !name ||
+           (plan_routine(name, &routine, NULL) && load_routine(device, routine, &function, NULL));
+}
+
+static bool load_step(struct device *device, void *module, struct plan_step *step, const char *path,
+                      ako_error *err)
+{
+    if (step->routine)
+        return load_routine(device, step->routine, &step->function, err);
+    return step->symbol ? device->ops->function(device, module, step->symbol, &step->function, err)
+                        : fail(err, AKO_BAD_INPUT, "the plan names no symbol in %s", path);
+}
+
 bool device_load_plan(struct device *device, struct plan *plan, const char *path, ako_error *err)
 {
     void *module;
     if (!device->ops->load(device, path, &module, err))
         return false;
     for (int i = 0; i < plan->step_count; i++) {
-        struct plan_step *step = &plan->steps[i];
-        if (step->symbol
-                ? !device->ops->function(device, module, step->symbol, &step->function, err)
-                : !fail(err, AKO_BAD_INPUT, "the plan names no symbol in %s", path)) {
+        if (!load_step(device, module, &plan->steps[i], path, err)) {
             device->ops->unload(device, module);
             return false;
         }

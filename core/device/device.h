@@ -39,6 +39,8 @@ struct device_ops {
     /* The function may use as much dynamic shared memory, and as large a cluster, as the card has. */
     bool (*function)(struct device *, void *module, const char *symbol, void **function,
                      ako_error *);
+    /* The `function` of a library's routine, or AKO_RULED_OUT where that is absent. May be NULL. */
+    bool (*library)(struct device *, enum routine, void **function, ako_error *);
     /* AKO_RULED_OUT if the card lacks the registers or shared memory for this block or cluster. */
     bool (*launch)(struct device *, const struct launch *, ako_error *);
     /* Launches between record_begin and record_end go into a graph and do not run. */
@@ -67,6 +69,8 @@ struct device *device_open_cpu(ako_error *err);
 enum { DEVICE_CPU = -1 };
 bool device_parse_name(const char *name, int *ordinal, ako_error *err);
 
+/* Whether the library that a plan's JSON calls, if any, can be loaded in the current context. */
+bool device_has_library(struct device *device, const json_t *plan);
 /* Loads the binary at `path` and sets the plan's module and functions. */
 bool device_load_plan(struct device *device, struct plan *plan, const char *path, ako_error *err);
 /* Binds and launches each step. */

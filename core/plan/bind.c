@@ -181,6 +181,8 @@ bool plan_bind(const struct plan *plan, int step, const struct call *call, const
 {
     const struct plan_step *declared = &plan->steps[step];
     launch->function = declared->function;
+    launch->routine = declared->routine;
+    launch->dtype = plan->signature->dtype;
     launch->chained = declared->chains && (chained || step > 0);
     launch->arg_count = launch->map_count = 0;
     for (int i = 0; i < declared->arg_count; i++)

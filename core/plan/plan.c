@@ -6,6 +6,28 @@
 
 static const char integer_kinds[] = "bchilCHIL";
 
+static const struct {
+    const char *name, *kinds;
+} routines[ROUTINE_COUNT] = {[ROUTINE_CUBLASLT_MATMUL] = {"cublaslt_matmul", "ppplllllllpl"}};
+
+bool plan_routine(const char *name, enum routine *routine, ako_error *err)
+{
+    for (*routine = ROUTINE_KERNEL + 1; *routine < ROUTINE_COUNT; ++*routine)
+        if (strcmp(name, routines[*routine].name) == 0)
+            return true;
+    return fail(err, AKO_BAD_INPUT, "unknown library routine '%.64s'; there is %s", name,
+                routines[ROUTINE_CUBLASLT_MATMUL].name);
+}
+
+const char *plan_library(const json_t *json)
+{
+    const json_t *steps = json_object_get(json, "steps");
+    for (size_t i = 0; i < json_array_size(steps); i++)
+        if (field_text(json_array_get(steps, i), "library"))
+            return field_text(json_array_get(steps, i), "library");
+    return NULL;
+}
+
 static bool parse_expr(const struct plan *plan, const json_t *json, struct expr **expr,
                        ako_error *err)
 {
@@ -115,7 +137,7 @@ static bool parse_args(const struct plan *plan, const json_t *json, struct plan_
     if (!field_list(json, "args", MAX_ARGS, &args, err))
         return false;
     size_t count = json_array_size(args);
-    const char *kinds = field_text(json, "kinds");
+    const char *kinds = step->routine ? routines[step->routine].kinds : field_text(json, "kinds");
     if (kinds && strlen(kinds) != count)
         return fail(err, AKO_BAD_INPUT, "'args' lists %zu, but the kernel has %zu parameters",
                     count, strlen(kinds));
@@ -157,7 +179,9 @@ static bool parse_step(const struct plan *plan, const json_t *json, struct plan_
                        ako_error *err)
 {
     step->symbol = field_text(json, "symbol");
-    return parse_chains(plan, json, step, err) &&
+    const char *library = field_text(json, "library");
+    return (!library || plan_routine(library, &step->routine, err)) &&
+           parse_chains(plan, json, step, err) &&
            parse_dimensions(plan, json, "grid", step->grid, err) &&
            parse_dimensions(plan, json, "block", step->block, err) &&
            parse_dimensions(plan, json, "cluster", step->cluster, err) &&

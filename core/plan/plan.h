@@ -9,6 +9,7 @@
  *    "steps": [{"kernel": as written, "symbol": in the binary, "kinds": "ppplf",
  *               "grid": [expr], "block": [expr], "cluster": [expr], "shared": expr, "chains",
  *               "args": [a tensor, a scratch buffer, a map, a scalar or an expr]}]}
+ * A step with "library": a routine's name, and "args" alone, calls a vendor's library instead.
  * `kinds` has a letter for each of the kernel's parameters: p pointer, f float, d double, b bool,
  * c h i l signed and C H I L unsigned integers of 1, 2, 4 and 8 bytes, m a tensor map, ? anything else. The
  * argument `nullptr` is a null pointer. A plan without `kinds` can be asked what it admits, not run.
@@ -27,6 +28,12 @@ struct tensor_map {
     uint8_t rank, element_bytes, swizzle_bytes;
 };
 
+/* What a step runs: a kernel of the plan's binary, or a routine of a library. */
+enum routine { ROUTINE_KERNEL, ROUTINE_CUBLASLT_MATMUL, ROUTINE_COUNT };
+bool plan_routine(const char *name, enum routine *routine, ako_error *err);
+/* The name of the first routine that a plan's JSON calls, or NULL if it has only kernels. */
+const char *plan_library(const json_t *json);
+
 /* One kernel launch, with nothing left to evaluate. It holds no pointer into itself. */
 struct launch {
     void *function; /* the device's handle */
@@ -34,6 +41,8 @@ struct launch {
     unsigned cluster[3]; /* all 1 for none */
     unsigned shared_bytes;
     bool chained; /* it may start before its predecessor ends */
+    enum routine routine;
+    enum dtype dtype; /* T, for a library */
     int arg_count, map_count;
     uint8_t map_args[MAX_MAPS];     /* the arguments that hold a struct tensor_map */
     uint16_t arg_offsets[MAX_ARGS]; /* into arg_bytes */
@@ -72,6 +81,7 @@ struct plan_arg {
 };
 
 struct plan_step {
+    enum routine routine;
     const char *symbol;
     void *function;                                        /* set by device_load_plan */
     struct expr *grid[3], *block[3], *cluster[3], *shared; /* NULL for the default */

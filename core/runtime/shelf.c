@@ -72,7 +72,8 @@ bool shelf_stock(ako_op *op, struct shelf *shelf, const json_t *catalog, ako_err
         if (strcmp(text_of(entry, "device"), shelf->device->info.name) != 0 ||
             (field_text(entry, "timing") && strcmp(field_text(entry, "timing"), timing) != 0) ||
             !dtype_parse(text_of(entry, "dtype"), &dtype, NULL) ||
-            !(decision.signature = op->signatures[dtype]))
+            !(decision.signature = op->signatures[dtype]) ||
+            !device_has_library(shelf->device, json_object_get(entry, "plan")))
             continue;
         if (!coverage_read(decision.signature, entry, &decision.coverage, err))
             return fail_within(err, "entry %s is damaged: ", decision.id);

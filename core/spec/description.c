@@ -2,7 +2,7 @@
 #include "plan/plan.h"
 #include "spec/reader.h"
 
-#define STEP_KEYS "kernel", "grid", "block", "cluster", "shared", "chains", "args"
+#define STEP_KEYS "kernel", "library", "grid", "block", "cluster", "shared", "chains", "args"
 #define HEADER_KEYS                                                                                \
     "params", "where", STEP_KEYS, "scratch", "tensor_maps", "launches", "include", "flags"
 
@@ -194,13 +194,23 @@ static bool read_chains(const struct description *description, const struct node
            read_expression(node_get(map, "chains"), description->scope, step, "chains", err);
 }
 
+static bool read_library(const struct node *node, json_t *step, ako_error *err)
+{
+    const char *name;
+    enum routine routine;
+    if (!node_text(node, &name, err))
+        return false;
+    json_object_set_new(step, "library", json_string(name));
+    return plan_routine(name, &routine, err) || fail_in(err, node);
+}
+
 /* Sets in `step` the keys that `map` gives. */
 static bool read_step(const struct description *description, const struct node *map, json_t *step,
                       ako_error *err)
 {
     static const char *const geometry[] = {"grid", "block", "cluster", NULL};
     const struct node *kernel = node_get(map, "kernel"), *shared = node_get(map, "shared");
-    const struct node *args = node_get(map, "args");
+    const struct node *args = node_get(map, "args"), *library = node_get(map, "library");
     for (int i = 0; geometry[i]; i++) {
         const struct node *node = node_get(map, geometry[i]);
         if (node && node_length(node) == 0)
@@ -209,6 +219,7 @@ static bool read_step(const struct description *description, const struct node *
             return false;
     }
     return (!kernel || read_kernel(kernel, step, err)) &&
+           (!library || read_library(library, step, err)) &&
            (!shared || read_expression(shared, description->scope, step, "shared", err)) &&
            (!args || read_args(description, args, step, err)) &&
            read_chains(description, map, step, err);
@@ -218,6 +229,8 @@ static bool check_step(const struct node *map, const json_t *step, ako_error *er
 {
     static const char *const needed[][2] = {{"grid", "rows"}, {"block", "256"}, {"args", "[x, y]"}};
     const struct node *unused;
+    if (json_object_get(step, "library"))
+        return json_object_get(step, "args") || node_need(map, "args", "[a, b]", &unused, err);
     for (size_t i = 0; i < G_N_ELEMENTS(needed); i++)
         if (!json_object_get(step, needed[i][0]))
             return node_need(map, needed[i][0], needed[i][1], &unused, err);

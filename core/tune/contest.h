@@ -33,6 +33,8 @@ struct contest {
     struct search *search;
     GPtrArray *candidates; /* the reference first */
     struct candidate *reference, *holder;
+    struct candidate *own; /* the best without a library, if the winner calls one */
+    bool bars_libraries;
     struct build *harness, *oracle;
     bool was_cut_short; /* the budget ended with candidates still queued */
     ako_error *err;

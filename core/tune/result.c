@@ -107,6 +107,22 @@ static json_t *describe_origin(const struct contest *contest)
     return origin;
 }
 
+/* Sets "serves" and "winner" in `result`, and returns it. */
+static json_t *add_decision(const struct contest *contest, const struct candidate *winner,
+                            json_t *result)
+{
+    const json_t *record = winner->record;
+    bool is_reference = winner == contest->reference;
+    json_object_set(result, "serves", json_object_get(record, "serves"));
+    json_object_set_new(
+        result, "winner",
+        json_pack("{ss sO ss sO sO}", "variant", winner->variant->name, "params",
+                  json_object_get(record, "params"), "source",
+                  is_reference ? contest->tuned->spec->meaning : winner->variant->hash,
+                  "deterministic", json_object_get(record, "deterministic"), "plan", winner->plan));
+    return result;
+}
+
 json_t *contest_result(const struct contest *contest, const struct candidate *winner)
 {
     json_t *key = tune_key(tuner_device(contest->tuner), contest->tuned, &contest->call,
@@ -114,16 +130,9 @@ json_t *contest_result(const struct contest *contest, const struct candidate *wi
     json_t *result =
         json_pack("{so so}", "key", key, "shape", call_to_json(contest->signature, &contest->call));
     if (winner) {
-        const json_t *record = winner->record;
-        bool is_reference = winner == contest->reference;
-        json_object_set(result, "serves", json_object_get(record, "serves"));
-        json_object_set_new(
-            result, "winner",
-            json_pack("{ss sO ss sO sO}", "variant", winner->variant->name, "params",
-                      json_object_get(record, "params"), "source",
-                      is_reference ? contest->tuned->spec->meaning : winner->variant->hash,
-                      "deterministic", json_object_get(record, "deterministic"), "plan",
-                      winner->plan));
+        add_decision(contest, winner, result);
+        if (contest->own)
+            json_object_set_new(result, "own", add_decision(contest, contest->own, json_object()));
         json_object_set_new(result, "bytes", json_integer(contest->traffic_bytes));
         json_object_set_new(result, "copy_gbps", json_real(contest->tuner->copy_gbps));
         round_figure(result, "copy_gbps", 4);

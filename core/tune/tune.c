@@ -71,12 +71,19 @@ static bool measure_copy_rate(struct contest *contest)
     return answer != NULL;
 }
 
+/* A candidate's time, or 0 if it is not in the running. */
+static double standing_us(const struct contest *contest, const struct candidate *candidate)
+{
+    return contest->bars_libraries && plan_library(candidate->plan) ? 0
+                                                                    : candidate_time_us(candidate);
+}
+
 static struct candidate *fastest(const struct contest *contest)
 {
     struct candidate *best = NULL;
     for (guint i = 0; i < contest->candidates->len; i++) {
         struct candidate *candidate = contest->candidates->pdata[i];
-        if (candidate_time_us(candidate) > 0 &&
+        if (standing_us(contest, candidate) > 0 &&
             (!best || candidate_time_us(candidate) < candidate_time_us(best)))
             best = candidate;
     }
@@ -144,13 +151,13 @@ static GPtrArray *list_finalists(const struct contest *contest)
     GPtrArray *finalists = g_ptr_array_new();
     const struct candidate *best = fastest(contest);
     for (guint i = 0; best && i < contest->candidates->len; i++) {
-        double time_us = candidate_time_us(contest->candidates->pdata[i]);
+        double time_us = standing_us(contest, contest->candidates->pdata[i]);
         if (time_us > 0 && time_us <= FINALIST_RATIO * candidate_time_us(best))
             g_ptr_array_add(finalists, contest->candidates->pdata[i]);
     }
     g_ptr_array_sort(finalists, compare_times);
     g_ptr_array_set_size(finalists, (int)MIN(finalists->len, MAX_FINALISTS));
-    if (contest->holder && candidate_time_us(contest->holder) > 0 &&
+    if (contest->holder && standing_us(contest, contest->holder) > 0 &&
         !g_ptr_array_find(finalists, contest->holder, NULL))
         g_ptr_array_add(finalists, contest->holder);
     return finalists;
@@ -204,7 +211,7 @@ static struct summary summary_of(const struct candidate *candidate)
 static struct candidate *leader(const struct contest *contest)
 {
     struct candidate *best = fastest(contest), *holder = contest->holder;
-    bool holds = best && holder && candidate_time_us(holder) > 0 &&
+    bool holds = best && holder && standing_us(contest, holder) > 0 &&
                  !statistics_is_faster(summary_of(best), summary_of(holder));
     return holds ? holder : best;
 }
@@ -241,6 +248,9 @@ json_t *tune_case(struct tuner *tuner, const struct tune_case *tuned, ako_error 
     const struct candidate *winner =
         contest_take_device(&contest) && time_all(&contest, start_us) ? choose(&contest) : NULL;
     if (!winner)
+        return NULL;
+    contest.bars_libraries = plan_library(winner->plan) != NULL;
+    if (contest.bars_libraries && (!run_final(&contest) || !(contest.own = choose(&contest))))
         return NULL;
     json_object_set_new(tuner->last_winners, tuned->spec->meaning,
                         json_pack("{ss sO}", "source", winner->variant->hash, "params",

@@ -94,7 +94,7 @@ static bool load_asked(struct worker *worker, const json_t *plans, ako_error *er
             /* Whatever the driver dislikes about a binary costs that candidate alone. */
             json_auto_t *note = json_pack("{si}", "running", (int)i);
             child_write(note);
-            err->status = AKO_FAULT;
+            err->status = err->status == AKO_RULED_OUT ? AKO_RULED_OUT : AKO_FAULT;
             return false;
         }
         g_ptr_array_add(worker->asked, plan);

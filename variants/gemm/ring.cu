@@ -1,10 +1,10 @@
 /* ako
-params: {TOKENS: [1, 4, 8, 16, 32, 64], TILES: [1, 2, 4], WARPS: [4, 8], SPLIT: [1, 2, 4], DEPTH: [2, 4, 6, 8], EARLY: [1], AHEAD: [0], HINT: [0]}
+params: {TOKENS: [1, 4, 8, 16, 32, 64], TILES: [1, 2, 4], WARPS: [4, 8], SPLIT: [1], DEPTH: [2, 4, 6, 8], EARLY: [0], AHEAD: [0], SIGNAL: [2], SPREAD: [0]}
 where:
   - k % 8 == 0 && (a.align | b.align) % 16 == 0 && b.stride0 == k && (SPLIT == 1 || sm >= 90)
   - m <= TOKENS && m > TOKENS / 2 - (TOKENS == 4)
   - WARPS * DEPTH * (16 * TILES + TOKENS) * 128 <= 200000
-grid: SPLIT * ceil_div(n, 16 * TILES)
+grid: "SPREAD ? ceil_div(SPLIT * ceil_div(n, 16 * TILES), sm_count) * sm_count : SPLIT * ceil_div(n, 16 * TILES)"
 block: 32 * WARPS
 cluster: SPLIT
 shared: WARPS * DEPTH * (16 * TILES + TOKENS) * 128

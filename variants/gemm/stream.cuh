@@ -13,6 +13,11 @@
 constexpr int step_size = 64, token_tiles = divide_up(TOKENS, 8), block_pairs = 8 * TILES;
 constexpr int steps = divide_up(K, step_size *WARPS *SPLIT), depth = DEPTH < steps ? DEPTH : steps;
 
+constexpr int early = EARLY < depth ? EARLY : depth;
+constexpr int signal_step =
+    SIGNAL < 2 ? -2
+               : steps - depth - 1 - (SIGNAL == 3 ? depth / 2 : 0) + (SIGNAL == 4 ? depth / 2 : 0);
+
 struct Operands {
     Matrix<const T> a;
     const T *b;
@@ -38,19 +43,29 @@ struct Place {
     __device__ const T *in(const T *row) const { return row + own + shared; }
 };
 
-/* Row `row + below` of the block's rows of B, which are in tiles of 8 firsts and their 8 seconds. */
-template <class Ending>
-__device__ __forceinline__ const T *weight_row(const T *b, int row, unsigned below)
-{
-    constexpr int pairs = pair_count<Ending>;
-    unsigned first_pair = blockIdx.x / SPLIT * block_pairs;
-    int in_tile = row / 8 % 2 * Ending::span + row % 8;
-    if (2 * pairs == Ending::columns && Ending::span % block_pairs == 0)
-        return b + (column_of<Ending>(first_pair) + below) * (long long)K +
-               (row / 16 * 8 + in_tile) * (long long)K;
-    int column = column_of<Ending>(first_pair + row / 16 * 8) + in_tile + below;
-    return b + min(column, Ending::columns - 1) * (long long)K;
-}
+/* The block's pairs. With SPREAD there are more blocks than needed, and they share evenly. */
+template <class Ending> struct Share {
+    static constexpr unsigned pairs = pair_count<Ending>;
+    unsigned first = SPREAD ? blockIdx.x / SPLIT * pairs / (gridDim.x / SPLIT)
+                            : blockIdx.x / SPLIT * block_pairs;
+    unsigned count =
+        SPREAD ? (blockIdx.x / SPLIT + 1) * pairs / (gridDim.x / SPLIT) - first : block_pairs;
+
+    /* Row `row + below` of the block's rows of B, which are in tiles of 8 firsts and their 8 seconds. */
+    __device__ __forceinline__ long long weight_row(int row, unsigned below) const
+    {
+        long long pair = row / 16 * 8 + row % 8, side = row / 8 % 2 * Ending::span;
+        if (pairs == Ending::span)
+            return (long long)(first + below) + (pair + side);
+        return column_of<Ending>(first + below + pair) + side;
+    }
+    __device__ __forceinline__ bool has_row(int row, unsigned below) const
+    {
+        if (!SPREAD && 2 * pairs == Ending::columns && pairs % block_pairs == 0)
+            return true;
+        return row / 16 * 8 + row % 8 + below < count && weight_row(row, below) < Ending::columns;
+    }
+};
 
 /* A lane's share of half a step: 8 elements of each of its rows. */
 struct Slice {
@@ -121,20 +136,8 @@ template <class Ending, bool Normed> struct RegisterFeed {
         if (!present || !at.is_within())
             return bits;
 #ifndef AKO_CPU
-        if constexpr (Weight && HINT == 0)
+        if constexpr (Weight)
             asm volatile("ld.global.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
-                         : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
-                         : "l"(at.in(row))
-                         : "memory");
-        else if constexpr (Weight && HINT == 1)
-            asm volatile("ld.global.L1::no_allocate.L2::256B.v4.u32 {%0, %1, %2, %3}, [%4];"
-                         : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
-                         : "l"(at.in(row))
-                         : "memory");
-        else if constexpr (Weight)
-            asm volatile("{.reg .b64 p; createpolicy.fractional.L2::evict_first.b64 p, 1.0; "
-                         "ld.global.L1::no_allocate.L2::cache_hint.L2::128B.v4.u32 {%0, %1, %2, "
-                         "%3}, [%4], p;}"
                          : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
                          : "l"(at.in(row))
                          : "memory");
@@ -148,7 +151,8 @@ template <class Ending, bool Normed> struct RegisterFeed {
 #pragma unroll
         for (int i = 0; i < 4 * TILES; i++)
             slices[slot][i % 2].weights[i / 4][i / 2 % 2] =
-                load<true>(weight_row<Ending>(in.b, i / 2 * 8, threadIdx.x % 32 / 4), step, i % 2);
+                load<true>(in.b + K * Share<Ending>().weight_row(i / 2 * 8, threadIdx.x % 32 / 4),
+                           step, i % 2, Share<Ending>().has_row(i / 2 * 8, threadIdx.x % 32 / 4));
 #pragma unroll
         for (int half = 0; Normed && half < 2; half++)
             slices[slot][half].norm = load<false>(in.norm, step, half);
@@ -197,28 +201,15 @@ template <class Ending, bool Normed> struct RingFeed {
     {
         Place at(step, threadIdx.x % 8 * 8);
         void *to = &cell(slot, row, threadIdx.x % 8);
-#ifndef AKO_CPU
-        if constexpr (Weight && HINT == 1)
-            asm volatile(
-                "cp.async.cg.shared.global.L2::256B [%0], [%1], 16, %2;" ::"r"(shared_offset(to)),
-                "l"(at.in(from)), "r"(at.is_within() ? 16 : 0)
-                : "memory");
-        else if constexpr (Weight && HINT == 2)
-            asm volatile("{.reg .b64 p; createpolicy.fractional.L2::evict_first.b64 p, 1.0; "
-                         "cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2, p;}" ::"r"(
-                             shared_offset(to)),
-                         "l"(at.in(from)), "r"(at.is_within() ? 16 : 0)
-                         : "memory");
-        else
-#endif
-            copy_async(to, at.in(from), present && at.is_within());
+        copy_async(to, at.in(from), present && at.is_within());
     }
     __device__ __forceinline__ static void ask_weights(const Operands &in, int slot, int step)
     {
 #pragma unroll
         for (int i = 0; i < first_token; i += 4) {
             int row = i + threadIdx.x % 32 / 8;
-            copy<true>(slot, row, weight_row<Ending>(in.b, i, threadIdx.x % 32 / 8), step);
+            copy<true>(slot, row, in.b + K * Share<Ending>().weight_row(i, threadIdx.x % 32 / 8),
+                       step, Share<Ending>().has_row(i, threadIdx.x % 32 / 8));
         }
         if (Normed && threadIdx.x % 32 < 8)
             copy<false>(slot, norm_row, in.norm, step);
@@ -274,11 +265,11 @@ template <class Ending> __device__ __forceinline__ void warm_weights(const T *b)
 {
 #if __CUDA_ARCH__ >= 900
     constexpr int round = WARPS * step_size;
-    int start = (blockIdx.x % SPLIT * steps + depth) * round;
-    int count = min(min(AHEAD * depth, steps - depth) * round, K - start);
-    if (AHEAD && threadIdx.x < 16 * TILES && count > 0)
+    int start = (blockIdx.x % SPLIT * steps + early) * round;
+    int count = min(min(AHEAD, steps - early) * round, K - start);
+    if (AHEAD && threadIdx.x < 16 * TILES && count > 0 && Share<Ending>().has_row(threadIdx.x, 0))
         asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(
-                         weight_row<Ending>(b, threadIdx.x, 0) + start),
+                         b + K * Share<Ending>().weight_row(threadIdx.x, 0) + start),
                      "r"(count * 2)
                      : "memory");
 #endif
@@ -367,8 +358,9 @@ __device__ __forceinline__ void each_result(int rows, Visit visit)
         unsigned own_item = turn * threads + threadIdx.x,
                  item = blockIdx.x % SPLIT * own_items + own_item;
         int row = item / block_pairs;
-        int column = column_of<Ending>(blockIdx.x / SPLIT * block_pairs + item % block_pairs);
-        if (own_item < own_items && row < rows && column < Ending::columns)
+        int column = column_of<Ending>(Share<Ending>().first + item % block_pairs);
+        if (own_item < own_items && row < rows && item % block_pairs < Share<Ending>().count &&
+            column < Ending::columns)
             visit(turn, own_item, row, column);
     }
 }
@@ -378,7 +370,7 @@ __device__ __forceinline__ void ask_first_steps(Feed &feed, const Operands &in)
 {
 #pragma unroll
     for (int step = 0; step < depth; step++) {
-        if (!EARLY)
+        if (step >= early)
             feed.ask_weights(in, step, step);
         feed.ask_tokens(in, step, step);
         feed.close_step();
@@ -400,6 +392,8 @@ __device__ __forceinline__ void use_all_steps(Feed &feed, const Operands &in, Su
                 feed.ask_tokens(in, slot, lap + slot + depth);
             }
             feed.close_step();
+            if (lap + slot == signal_step)
+                chain_signal();
         }
     }
 }
@@ -412,14 +406,19 @@ __device__ __forceinline__ void stream_product(const Operands &in, const Ending 
     using Feed = FeedOf<Ending, Normed>;
     __shared__ Exchange<Feed, Normed> exchange;
     Feed feed;
-    chain_signal();
+    if (SIGNAL == 0)
+        chain_signal();
 #pragma unroll
-    for (int step = 0; EARLY && step < depth; step++)
+    for (int step = 0; step < early; step++)
         feed.ask_weights(in, step, step);
     warm_weights<Ending>(in.b);
     exchange.start();
     chain_wait();
+    if (SIGNAL == 1)
+        chain_signal();
     ask_first_steps(feed, in);
+    if (SIGNAL >= 2 && signal_step < 0)
+        chain_signal();
     decltype(ending.template fetch<1>(0, 0)) fetched[divide_up(own_items, threads)];
     each_result<Ending>(in.rows, [&](int turn, int, int row, int column) {
         fetched[turn] = ending.template fetch<1>(row, column);

@@ -21,6 +21,7 @@ static const struct recipe kinds[] = {
     {.name = "far negative", .scale = 1, .offset = -1000},
     {.name = "zero"},
     {.name = "constant", .offset = 1.3F},
+    {.name = "nearly constant", .pattern = PATTERN_BLIPS, .scale = 1, .offset = 200},
     {.name = "sparse", .pattern = PATTERN_SPARSE, .scale = 1, .weights_too = true},
     {.name = "heavy-tailed", .pattern = PATTERN_HEAVY_TAILED, .scale = 1, .weights_too = true},
     {.name = "negatively spiked", .pattern = PATTERN_SPIKES, .scale = -1},

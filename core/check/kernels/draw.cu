@@ -64,6 +64,8 @@ AKO_INLINE float shaped(const draw &d, long long at, unsigned long long bits)
     }
     case PATTERN_RAMP:
         return z + 40 * ((row + d.phase) % 2 ? 1 - along : along);
+    case PATTERN_BLIPS:
+        return rintf(z / 5);
     case PATTERN_SPARSE:
         return row % 3 == 1 || bits >> 62 ? 0 : z;
     case PATTERN_SPECIAL:

@@ -268,14 +268,20 @@ AKO_INLINE ako_real ako_sum_reals(Team team, long long n, Term term)
                       a.count + b.count};
     });
     if (all.count > 1) {
-        // What a running sum can swallow of each term. This pass needs the terms' values alone.
+        // What a running sum can swallow of each term: nothing, if all are exact and on a grid that
+        // every partial sum can hold. This pass needs the terms' values alone.
         double most = ako_u * ::fabs(all.value), swallowed = 0;
+        double per_ulp = ako_power_of_two(-ako_ulp_exponent(ako_format_of(DTYPE_FP32), all.size));
+        int rounds = all.drift + all.noise != 0;
         for (long long i = team.rank(); i < n; i += team.size()) {
             double size = ::fabs(term(i).value);
             swallowed += size < most ? size : most;
+            rounds = rounds || ::rint(size * per_ulp) != size * per_ulp;
         }
-        all.drift += ako_summing_error(
-            all.count, all.size, team.join(swallowed, [](double a, double b) { return a + b; }));
+        swallowed = team.join(rounds, [](int a, int b) { return a | b; })
+                        ? team.join(swallowed, [](double a, double b) { return a + b; })
+                        : 0;
+        all.drift += ako_summing_error(all.count, all.size, swallowed);
     }
     return ako_finish(all.value, all.drift, all.noise, 0);
 }

@@ -19,6 +19,7 @@ enum pattern {
     PATTERN_HEAVY_TAILED,
     PATTERN_SPIKES, /* at the ends of each row */
     PATTERN_RAMP,   /* rising along even rows, falling along odd ones */
+    PATTERN_BLIPS,  /* zero but for a few ones, so that sums are exact at a whole offset */
     PATTERN_SPARSE, /* mostly zero, with whole rows of zeros */
     PATTERN_SPECIAL,
     PATTERN_COVERING,

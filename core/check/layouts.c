@@ -228,6 +228,9 @@ GArray *layouts_of_case(const struct rig *rig, const struct plan *plan)
     offer_unaligned(&survey, ALL_TENSORS);
     make_flush(&survey, &flush.call);
     offer(&survey, &flush);
+    /* Only full lengths reach a tensor's last element. */
+    flush.recipe = recipe_normal;
+    offer(&survey, &flush);
     pad_all(&survey, &padded.call);
     offer(&survey, &padded);
     offer_aliased(&survey, ALL_TENSORS, false);

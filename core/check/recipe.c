@@ -215,9 +215,12 @@ GArray *recipes_covering(const struct signature *signature, const struct call *c
     GArray *recipes = g_array_new(false, false, sizeof(struct recipe));
     /* Only a term that stands alone shows in a maximum. */
     int64_t terms = reductions.has_max ? 1 : terms_that_show(signature);
+    /* With a second input, products of towering terms would have loose budgets. */
+    bool towering = reductions.has_max && signature->tensors[1].is_output;
     for (int axis = 0; axis < signature->axis_count; axis++) {
-        struct recipe recipe = {"covering", PATTERN_COVERING, 1, .weights_too = true,
-                                .lengths = LENGTHS_USUAL};
+        struct recipe recipe = {
+            "covering",          PATTERN_COVERING,     1,
+            .weights_too = true, .towering = towering, .lengths = LENGTHS_USUAL};
         if (!(reductions.axes >> axis & 1) || !choose_covered(signature, call, axis, &recipe))
             continue;
         int64_t elements = call_elements(signature, call, recipe.tensor);
@@ -320,6 +323,7 @@ bool recipe_draw(const struct recipe *recipe, const struct signature *signature,
         .extent = given->extents[recipe->dimension],
         .period = recipe->period,
         .phase = recipe->phase,
+        .towering = recipe->towering,
     };
     /* Indices stay put while the covered positions move, or some would never be reached. */
     if (covering && declared->domain.limit)

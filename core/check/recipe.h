@@ -16,6 +16,7 @@ struct recipe {
     /* PATTERN_COVERING: tensors of this one's shape are sparse along this dimension. */
     int tensor, dimension;
     int64_t period, phase;
+    bool towering; /* exp() of a term overflows, unless a maximum has seen it */
 };
 
 extern const struct recipe recipe_normal, recipe_uneven, recipe_spikes;

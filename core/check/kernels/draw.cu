@@ -74,7 +74,7 @@ AKO_INLINE float shaped(const draw &d, long long at, unsigned long long bits)
                    : z;
     default:
         // Large enough that exp() of it drowns the zeros, and alike so that none drowns another.
-        return is_covered(d, at) ? 24 + uniform(bits) * 0.375f : 0;
+        return is_covered(d, at) ? (d.towering ? 1000 : 24) + uniform(bits) * 0.375f : 0;
     }
 }
 

@@ -54,6 +54,7 @@ struct draw {
     /* Covering: along the dimension of `extent` positions, `inner` elements apart, one position in
      * each `period` is not zero. Which one moves on with the other dimensions, from `phase`. */
     long long inner, extent, period, phase;
+    bool towering;
 };
 
 /* A `partly_used` input, and a byte for each of its rows that says if the oracle read it. */

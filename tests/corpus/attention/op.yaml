@@ -4,8 +4,8 @@ dtypes: [bf16, fp16, fp32]
 axes: {batch: dynamic, slots: fixed, dim: fixed}
 inputs:
   q: {shape: [batch, slots, dim]}
-  k: {shape: [batch, slots, dim]}
-  v: {shape: [batch, slots, dim]}
+  k: {shape: [batch, slots, dim], partly_used: true}
+  v: {shape: [batch, slots, dim], partly_used: true}
   lengths: {shape: [batch], dtype: int32, values: {lengths: slots}}
 outputs:
   o: {shape: [batch, slots, dim]}

@@ -1,6 +1,7 @@
 // The oracle's short cut for a statement that is sum(p, n, left(i, p) * right(j, p)). It gives what
 // ako_sum_reals would, but a tile at a time and without an error for each term, where the operands
-// are such that every product is exact in fp32. Follows steps.cuh.
+// are such that every product is exact in fp32. It does not notice sums that swallow nothing.
+// Follows steps.cuh.
 namespace ako_maths
 {
 

@@ -49,11 +49,16 @@ bool run_parse(run *self, int argc, char **argv, const char *summary, const GOpt
         {"json", 0, 0, G_OPTION_ARG_NONE, &self->json, "Print JSON", NULL},
     };
     g_autoptr(GArray) flags = g_array_new(true, true, sizeof(GOptionEntry));
-    g_array_append_vals(flags, shared, G_N_ELEMENTS(shared));
+    for (size_t i = 0; i < G_N_ELEMENTS(shared); i++)
+        if (!self->without || !g_strv_contains(self->without, shared[i].long_name))
+            g_array_append_val(flags, shared[i]);
     for (; own && own->long_name; own++)
         g_array_append_vals(flags, own, 1);
-    if (!cli_parse(&argc, &argv, "[OP]", summary, (const GOptionEntry *)flags->data, 1, err))
+    const char *usage = self->usage ? self->usage : "[OP]";
+    int operands = (*usage != '\0') + (strchr(usage, ' ') != NULL);
+    if (!cli_parse(&argc, &argv, usage, summary, (const GOptionEntry *)flags->data, operands, err))
         return false;
+    self->operand = argc > 2 ? argv[2] : NULL;
     self->op = argc > 1 ? argv[1] : NULL;
     self->agenda = agenda_new();
     self->results = json_array();

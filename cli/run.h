@@ -5,6 +5,10 @@
 #include "tune/agenda.h"
 
 typedef struct run {
+    /* A command may set these before run_parse. */
+    const char *usage;          /* in place of "[OP]"; a second word is taken as `operand` */
+    const char *const *without; /* shared flags that it has no use for */
+    const char *operand;
     GStrv dtypes, shapes, shape_sets, variant_paths;
     char *device, *timing, *cache_path, *seed;
     gboolean json, deterministic;

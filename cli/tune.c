@@ -1,5 +1,5 @@
 #include "cache/entry.h"
-#include "cli/run.h"
+#include "cli/archived.h"
 #include "report/report.h"
 #include "report/words.h"
 #include "tune/crew.h"
@@ -202,6 +202,8 @@ int command_tune(int argc, char **argv)
 {
     g_auto(run) self = {0};
     g_auto(GStrv) launchers = NULL;
+    g_autofree char *archive_path = NULL;
+    gboolean archived = false;
     json_auto_t *entries = json_array();
     struct tuning tuning = {.run = &self, .entries = entries, .workers = 1};
     const GOptionEntry flags[] = {
@@ -213,6 +215,10 @@ int command_tune(int argc, char **argv)
          "Start workers with this, such as 'srun --gpus=1' or 'ssh HOST' (repeatable)", "COMMAND"},
         {"workers", 0, 0, G_OPTION_ARG_INT, &tuning.workers,
          "Workers for each launcher and each device of --device cuda:0,cuda:1 (default: 1)", "N"},
+        {"archived", 0, 0, G_OPTION_ARG_NONE, &archived,
+         "Let the best variants of the op's campaigns compete too", NULL},
+        {"archive", 0, 0, G_OPTION_ARG_FILENAME, &archive_path, "The same, from this archive",
+         "DIR"},
         {0},
     };
     ako_error err = {0};
@@ -225,6 +231,8 @@ int command_tune(int argc, char **argv)
         error_set(&err, AKO_BAD_INPUT, "--budget takes a number of seconds above 0");
         return cli_fail(&err);
     }
+    if ((archived || archive_path) && !archived_add_variants(&self, archive_path, &err))
+        return cli_fail(&err);
     tuning.launchers = launchers;
     bool finished = tune(&tuning, &err) && (self.op || project_drop_superseded(self.cache, &err));
     if (json_array_size(self.results))

@@ -128,7 +128,8 @@ char *report_html(const json_t *entries)
     json_auto_t *groups = report_groups(entries);
     GString *out = g_string_new(NULL);
     g_autoptr(GString) sections = g_string_new(NULL);
-    markup_add(out, "page", "i", (int)json_array_size(entries));
+    markup_add(out, "page", "");
+    markup_add(out, "decisions", "i", (int)json_array_size(entries));
     markup_add(out, "overview", "");
     int number = 0;
     const char *name;

@@ -128,6 +128,16 @@ static double place_y(const struct scale *scale, double value)
     return bottom - (bottom - top) * scale_share(scale, value);
 }
 
+static void draw_levels(GString *out, const struct scale *up, const char *unit)
+{
+    for (int i = 0; i <= up->steps; i++) {
+        double y = place_y(up, scale_tick(up, i));
+        g_autofree char *label = g_strdup_printf("%g%s", scale_tick(up, i), unit);
+        markup_add(out, "line", "sffff", "grid", left, y, right, y);
+        markup_add(out, "label", "ssffs", "", "end", left - 7, y + 4, label);
+    }
+}
+
 static void draw_axes(GString *out, const struct figure *figure, const struct scale *across,
                       const struct scale *up)
 {
@@ -140,12 +150,7 @@ static void draw_axes(GString *out, const struct figure *figure, const struct sc
         markup_add(out, "line", "sffff", "grid", x, top, x, bottom);
         markup_add(out, "label", "ssffs", "", "middle", x, bottom + 17, label->str);
     }
-    for (int i = 0; i <= up->steps; i++) {
-        double y = place_y(up, scale_tick(up, i));
-        g_autofree char *label = g_strdup_printf("%g%s", scale_tick(up, i), figure->unit);
-        markup_add(out, "line", "sffff", "grid", left, y, right, y);
-        markup_add(out, "label", "ssffs", "", "end", left - 7, y + 4, label);
-    }
+    draw_levels(out, up, figure->unit);
     if (figure->limit > 0) {
         double y = place_y(up, figure->limit);
         markup_add(out, "line", "sffff", "limit", left, y, right, y);
@@ -201,5 +206,59 @@ void plot_figures(GString *out, const json_t *entries, const json_t *colours)
     markup_add(out, "plots", "");
     for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
         draw_figure(out, &figures[i], entries, colours);
+    markup_add(out, "plots-end", "");
+}
+
+static double round_score(const json_t *round)
+{
+    return positive(entry_number(round, "score"));
+}
+
+static void draw_round(GString *out, const json_t *round, double x, const struct scale *up)
+{
+    enum { KEPT = 0, BEST = 2, VOID = 6 }; /* hues */
+    const char *outcome = entry_text(round, "outcome");
+    double score = round_score(round), spread = 1 + entry_number(round, "noise");
+    g_autofree char *ratio = words_ratio(score);
+    g_autofree char *tooltip =
+        g_strdup_printf("round %.0f: %s, %s\n%s", entry_number(round, "round"), outcome, ratio,
+                        entry_text(round, "reason"));
+    if (isnan(score)) {
+        markup_add(out, "dot", "ifffs", VOID, x, bottom, 4.0, tooltip);
+        return;
+    }
+    markup_add(out, "line", "sffff", "span", x, place_y(up, score / spread), x,
+               place_y(up, score * spread));
+    markup_add(out, "dot", "ifffs", g_str_equal(outcome, "kept") ? KEPT : BEST, x,
+               place_y(up, score), 4.0, tooltip);
+}
+
+void plot_campaign(GString *out, const json_t *campaign)
+{
+    const json_t *rounds = entry_get(campaign, "rounds");
+    size_t count = json_array_size(rounds);
+    double low = 0.9, high = 1.1, step = (right - left) / (double)MAX(count, 1), level = 1;
+    widen(rounds, round_score, &low, &high);
+    struct scale up = scale_around(low, high, high / low > 6);
+    markup_add(out, "plots", "");
+    markup_add(
+        out, "plot", "ssff", "Score by round",
+        "Over the baseline. The line follows the best; rounds with no score lie on the axis.",
+        width, height);
+    draw_levels(out, &up, "x");
+    for (size_t i = 0; i < count; i++) {
+        const json_t *round = json_array_get(rounds, i);
+        double x = left + step * ((double)i + 0.5), before = place_y(&up, level);
+        if (g_str_equal(entry_text(round, "outcome"), "best") && round_score(round) > 0)
+            level = round_score(round);
+        double after = place_y(&up, level);
+        markup_add(out, "line", "sffff", "limit", x, before, x, after);
+        markup_add(out, "line", "sffff", "limit", x, after, fmin(x + step, right), after);
+        draw_round(out, round, x, &up);
+        g_autofree char *label = g_strdup_printf("%.0f", entry_number(round, "round"));
+        if (i % (count / 16 + 1) == 0)
+            markup_add(out, "label", "ssffs", "", "middle", x, bottom + 17, label);
+    }
+    markup_add(out, "plot-end", "");
     markup_add(out, "plots-end", "");
 }

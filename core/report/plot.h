@@ -11,5 +11,8 @@ char *plot_tooltip(const json_t *entry);
 
 /* A grid of the shapes. */
 void plot_winners(GString *out, const json_t *entries, const json_t *colours);
+/* A campaign's scores by round: {"title", "best", "rounds": [{"round", "outcome", "reason", and if
+ * it passed "score" and "noise"}]}, in the order in which they were judged. */
+void plot_campaign(GString *out, const json_t *campaign);
 /* Bandwidth, both speed-ups and the error, each against the bytes moved. */
 void plot_figures(GString *out, const json_t *entries, const json_t *colours);

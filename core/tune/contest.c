@@ -51,6 +51,7 @@ static void remember_casualty(struct contest *contest, const struct candidate *c
     if (json_object_get(record, "failure"))
         json_object_set(json_object_get(record, "failure"), "case", contest->tuned->shape);
     json_object_del(record, "time_us");
+    json_object_del(record, "variant"); /* the same source may compete under two names */
     json_object_set_new(casualties, own, record);
     json_object_set_new(
         casualties, family,

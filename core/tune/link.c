@@ -167,6 +167,11 @@ void link_end_case(struct link *link)
     link->lock_file = -1;
 }
 
+json_t *link_case_request(const struct link *link)
+{
+    return link->case_request;
+}
+
 json_t *link_ask(struct link *link, json_t *request, struct mishap *mishap, ako_error *err)
 {
     json_auto_t *taken = request;

@@ -16,6 +16,8 @@ void link_warm_up(struct link *link);
  * long one run of a candidate may take. */
 bool link_begin_case(struct link *link, json_t *request, double patience_s, ako_error *err);
 void link_end_case(struct link *link);
+/* The present case's "open", borrowed. */
+json_t *link_case_request(const struct link *link);
 
 /* What a failed request was doing. */
 struct mishap {

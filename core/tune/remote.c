@@ -29,6 +29,8 @@ json_t *remote_request(const struct agenda_item *item)
         g_autofree char *absolute = g_canonicalize_filename(*path, NULL);
         json_array_append_new(entry_list(request, "variant_paths"), json_string(absolute));
     }
+    if (tuned->challenger)
+        json_object_set_new(request, "challenger", json_string(tuned->challenger));
     if (tuned->holder)
         json_object_set_new(request, "holder",
                             json_pack("{ss ss sO}", "source", tuned->holder->hash, "path",
@@ -100,6 +102,7 @@ static json_t *tune_request(struct tuner *tuner, struct agenda *agenda, const js
     tuned->whole = json_is_true(entry_get(request, "whole"));
     tuned->budget_s = entry_number(request, "budget_s");
     tuned->reference_holds = json_is_true(entry_get(request, "reference_holds"));
+    tuned->challenger = json_string_value(entry_get(request, "challenger"));
     tuned->holder_params = entry_get(request, "holder.params");
     if (tuned->holder_params)
         tuned->holder = agenda_find_variant(agenda, item, entry_text(request, "holder.source"),

@@ -1,6 +1,6 @@
 /* The choice: screen and time all, time the fastest again side by side, and validate the winner. */
 #include "measure/statistics.h"
-#include "tune/contest.h"
+#include "tune/sides.h"
 
 enum {
     HEAT_ROUNDS = 3,
@@ -96,7 +96,9 @@ static bool run_heat(struct contest *contest, struct candidate *candidate, doubl
     bool is_new = !candidate->plan;
     if (is_new && !contest_build(contest, candidate))
         return false;
-    struct stages stages = {.screen = is_new, .rounds = HEAT_ROUNDS, .rival_us = *best_us};
+    struct stages stages = {.screen = is_new,
+                            .rounds = HEAT_ROUNDS,
+                            .rival_us = contest->tuned->challenger ? 0 : *best_us};
     json_object_del(candidate->record, "finalist");
     if (candidate_is_ok(candidate) && !contest_run(contest, &candidate, 1, stages))
         return false;
@@ -171,6 +173,8 @@ static bool is_finalist(const struct candidate *candidate)
 /* Repeats until the fastest candidate has its time from a final. */
 static bool run_final(struct contest *contest)
 {
+    if (contest->tuned->challenger)
+        return sides_race(contest);
     while (fastest(contest) && !is_finalist(fastest(contest))) {
         g_autoptr(GPtrArray) finalists = list_finalists(contest);
         struct candidate **each = (struct candidate **)finalists->pdata;
@@ -245,6 +249,11 @@ json_t *tune_case(struct tuner *tuner, const struct tune_case *tuned, ako_error 
     /* The compilers have work while the oracle is built. */
     for (int i = 0; i < 2 * compiler_process_count(tuner->compiler); i++)
         contest_enter_next(&contest, start_us);
+    if (tuned->challenger)
+        return sides_check_size(&contest) && contest_take_device(&contest) &&
+                       time_all(&contest, start_us)
+                   ? sides_finish(&contest)
+                   : NULL;
     const struct candidate *winner =
         contest_take_device(&contest) && time_all(&contest, start_us) ? choose(&contest) : NULL;
     if (!winner)

@@ -26,6 +26,8 @@ struct tune_case {
     const struct variant *holder;
     json_t *holder_params;
     bool reference_holds; /* the stored winner is the reference */
+    /* If set, sides are compared and no winner is chosen; see tune/sides.h. */
+    const char *challenger;
 };
 
 struct tuner;
@@ -56,3 +58,9 @@ bool tuner_prepare(struct tuner *tuner, const struct tune_case *tuned, ako_error
 json_t *tune_case(struct tuner *tuner, const struct tune_case *tuned, ako_error *err);
 /* Puts every candidate through the whole contract. The result is like an entry with no winner. */
 json_t *check_case(struct tuner *tuner, const struct tune_case *tuned, ako_error *err);
+
+/* Gets the lines that make `ako internal-device` screen one candidate and leave, and its plan. */
+typedef bool tune_script_user(const char *script, const json_t *plan, void *data, ako_error *err);
+/* Builds the first candidate that the options admit, and calls `use` while the device is held. */
+bool tune_script(struct tuner *tuner, const struct tune_case *tuned, tune_script_user *use,
+                 void *data, ako_error *err);

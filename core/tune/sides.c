@@ -1,0 +1,88 @@
+#include "tune/sides.h"
+#include "cache/entry.h"
+
+enum { RACE_ROUNDS = 21 };
+
+bool sides_has(const char *side, const char *variant)
+{
+    size_t length = strcspn(side, ".");
+    return length == strcspn(variant, ".") && strncmp(side, variant, length) == 0;
+}
+
+bool sides_check_size(const struct contest *contest)
+{
+    int count = 0;
+    for (int i = 0; i < contest->space->count; i++) {
+        const struct family *family = &contest->space->families[i];
+        if (!sides_has(contest->tuned->challenger, family->variant->name))
+            continue;
+        for (int64_t index = 0; index < family->size && count <= MAX_CHALLENGERS; index++)
+            count += space_admits(contest->space, (struct pick){i, index}, NULL);
+    }
+    return count <= MAX_CHALLENGERS ||
+           fail(contest->err, AKO_BAD_INPUT,
+                "more than %d candidates are admitted at one shape; narrow `params` or `where`",
+                MAX_CHALLENGERS);
+}
+
+static struct candidate *leader_of(const struct contest *contest, const char *side)
+{
+    struct candidate *leader = NULL;
+    for (guint i = 0; i < contest->candidates->len; i++) {
+        struct candidate *each = contest->candidates->pdata[i];
+        if (!sides_has(side, each->variant->name) || candidate_time_us(each) <= 0)
+            continue;
+        if (json_is_true(json_object_get(each->record, "finalist")))
+            return each;
+        if (!leader || candidate_time_us(each) < candidate_time_us(leader))
+            leader = each;
+    }
+    return leader;
+}
+
+static GPtrArray *list_leaders(const struct contest *contest)
+{
+    GPtrArray *leaders = g_ptr_array_new();
+    bool has_baseline = leader_of(contest, SIDE_BASELINE) != NULL;
+    for (guint i = 0; i < contest->candidates->len; i++) {
+        struct candidate *each = contest->candidates->pdata[i];
+        if (leader_of(contest, each->variant->name) == each &&
+            (each != contest->reference || !has_baseline))
+            g_ptr_array_add(leaders, each);
+    }
+    return leaders;
+}
+
+/* A leader that fails in the race makes way for the next of its side. */
+bool sides_race(struct contest *contest)
+{
+    for (bool all_finished = false; !all_finished;) {
+        g_autoptr(GPtrArray) leaders = list_leaders(contest);
+        struct candidate **each = (struct candidate **)leaders->pdata;
+        if (leaders->len &&
+            !contest_run(contest, each, (int)leaders->len, (struct stages){.rounds = RACE_ROUNDS}))
+            return false;
+        all_finished = true;
+        for (guint i = 0; i < leaders->len; i++) {
+            all_finished &= candidate_is_ok(each[i]);
+            json_object_set_new(each[i]->record, "finalist", json_true());
+        }
+    }
+    return true;
+}
+
+json_t *sides_finish(struct contest *contest)
+{
+    for (struct candidate *leader; (leader = leader_of(contest, contest->tuned->challenger));) {
+        if (!contest_run(contest, &leader, 1, (struct stages){.full = true}))
+            return NULL;
+        if (candidate_is_ok(leader) || entry_is_rejected(leader->record))
+            break;
+        if (!sides_race(contest))
+            return NULL;
+    }
+    json_t *result = contest_result(contest, NULL);
+    json_object_set_new(result, "bytes", json_integer(contest->traffic_bytes));
+    json_object_set_new(result, "copy_gbps", json_real(contest->tuner->copy_gbps));
+    return result;
+}

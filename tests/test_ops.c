@@ -23,7 +23,7 @@ static const char *const CHECKS[] = {
     ROPE "tokens=3,rotary_dim=64,style=neox --dtype bf16 --only "
          "packed:BYTES=8,HEADS=1,BLOCKS=2,HINTS=32 --only unaligned:HEADS=4",
     ROPE "tokens=130,rotary_dim=32,style=interleaved,q.stride0=640,k.stride0=640 --dtype fp16 "
-         "--only packed:BYTES=8,HEADS=4,BLOCKS=1,HINTS=64",
+         "--only packed:BYTES=8,HEADS=4,BLOCKS=1,HINTS=0",
 };
 
 /* `check` fails if a named variant is rejected, or has no candidate that could run. */

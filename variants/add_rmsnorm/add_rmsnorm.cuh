@@ -16,8 +16,8 @@ __device__ __forceinline__ void add_rmsnorm(const T *x, const T *residual, const
     auto weight = row.weight(w);
     row.wait(x, residual, y, total);
     auto left = row.read(x), right = row.read(residual);
-    row.warm_later(x, x_stride);
-    row.warm_later(residual, residual_stride);
+    row.warm_later(x, x_stride, 1);
+    row.warm_later(residual, residual_stride, 1);
     auto added = row.write(total, [&](auto at) { return left[at] + right[at]; });
     write_rms_normed(row, added, weight, y, eps);
 }

@@ -5,7 +5,7 @@ where:
   - (x.align | residual.align | w.align | y.align | total.align) % 16 == 0
   - hidden * sizeof(T) > 512 * STEPS && hidden * sizeof(T) <= 16384 * STEPS
   - "EARLY ? STEPS <= 4 : STEPS > 1 && rows > 128 && HINTS != 2"
-  - "HINTS == 64 ? rows > 512 : HINTS <= 4 ? rows > 128 || HINTS == 4 : rows <= 512 && EARLY && STEPS <= 4"
+  - "HINTS == 64 ? sm >= 90 && rows > 512 : HINTS <= 4 ? rows > 128 || HINTS == 4 : rows <= 512 && EARLY && STEPS <= 4"
   - DENSE == (x.stride0 == hidden && residual.stride0 == hidden && y.stride0 == hidden && total.stride0 == hidden)
 grid: rows
 block: 32 * ceil_div(hidden * sizeof(T), 512 * STEPS)

@@ -12,9 +12,6 @@ constexpr int unchained =
 constexpr int look_ahead = 64;  /* each block moves a later block's input to L2 */
 constexpr int dense_rows = 128; /* strides are the width: from the DENSE param, not HINTS */
 
-/* How far look_ahead looks: about what is in flight at the memory's full rate. */
-constexpr long long ahead_bytes = 2560 * 1024;
-
 #ifndef AKO_CPU
 template <int Bytes>
 using Bits = typename Choose<
@@ -72,6 +69,14 @@ __device__ __forceinline__ void prefetch(const void *address)
 {
 #ifndef AKO_CPU
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
+/* One instruction for a whole run, which must be aligned to 16 bytes. Does nothing before sm_90. */
+__device__ __forceinline__ void prefetch_run(const void *address, unsigned bytes)
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(address), "r"(bytes));
 #endif
 }
 

@@ -97,11 +97,16 @@ struct HeldRow {
     {
         return first + index * (Hints & dense_rows ? Width : stride);
     }
-    __device__ __forceinline__ void warm_later(const T *from, long long stride) const
+    /* Looks about as far ahead as the memory has requests in flight at its full rate. */
+    __device__ __forceinline__ void warm_later(const T *from, long long stride,
+                                               int mebibytes = 3) const
     {
-        constexpr unsigned later = divide_up(ahead_bytes, Width * sizeof(T));
-        if ((Hints & look_ahead) && index + later < rows)
-            each([&](int step) { prefetch(from + later * stride + offset(step)); });
+        constexpr int run = 4096 / sizeof(T), warps = divide_up(Team::size, 32);
+        unsigned later = divide_up(mebibytes << 20, Width * sizeof(T));
+        if (!(Hints & look_ahead) || index + later >= rows || Team::member() % 32 != 0)
+            return;
+        for (int at = Team::member() / 32 * run; at < Width; at += warps * run)
+            prefetch_run(from + later * stride + at, min(run, (int)Width - at) * sizeof(T));
     }
     __device__ static unsigned turn(int step)
     {
@@ -199,7 +204,7 @@ template <long long Width, int Count, int Threads, int Hints> struct LoopedRow {
     {
         return first + index * stride;
     }
-    __device__ void warm_later(const T *, long long) const {}
+    __device__ void warm_later(const T *, long long, int = 0) const {}
     __device__ Deferred<0> weight(const T *from) const { return {from}; }
     template <class... Rows> __device__ void wait(Rows...) const { chain_wait(); }
     __device__ Input read(const T *from) const { return {from}; }

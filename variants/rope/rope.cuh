@@ -56,11 +56,11 @@ template <class Held, int QHeads, int KHeads, int Group>
 constexpr unsigned
     threads_per_token = (divide_up(QHeads, Group) + divide_up(KHeads, Group)) * Held::lanes;
 
-/* `place` is this thread's among its token's. With look_ahead, `tokens` counts them all. */
+/* `place` is this thread's among its token's. */
 template <class Held, int QHeads, int KHeads, int Group, int Hints, class Index>
 __device__ __forceinline__ void rope(Heads q, Heads k, const long long *positions,
                                      const float *cos_table, const float *sin_table, Index token,
-                                     unsigned place, Index tokens = 0)
+                                     unsigned place)
 {
     constexpr unsigned q_groups = divide_up(QHeads, Group);
     if (!(Hints & unchained))
@@ -89,10 +89,6 @@ __device__ __forceinline__ void rope(Heads q, Heads k, const long long *position
     Held held[Group];
     constexpr int count = sizeof(held[0].packs[0]) / sizeof(T);
     each([&](int i, int pack, T *at) { held[i].packs[pack] = load_pack<count, Hints>(at); });
-    constexpr unsigned later =
-        divide_up(ahead_bytes, (QHeads + KHeads) * Held::lanes * sizeof(Held));
-    if ((Hints & look_ahead) && token + later < tokens)
-        each([&](int, int, T *at) { prefetch(at + later * own.token_stride); });
     long long angle = (position * Held::lanes + lane) * Held::count;
     typename Held::Angles cosines(cos_table + angle), sines(sin_table + angle);
     each([&](int i, int pack, T *at) {

@@ -4,7 +4,7 @@ where:
   - columns * sizeof(T) % 16 == 0 && (x.align | y.align) % 16 == 0
   - "LANES * 16 < 2 * columns * sizeof(T) && columns * sizeof(T) <= LANES * 16 * (LANES == 32 ? 8 : 4)"
   - "THREADS == 128 || (THREADS == 32 ? rows <= 1024 : rows > 1024)"
-  - HINTS != 64 || rows > 8192
+  - HINTS != 64 || sm >= 90 && rows > 8192
 grid: ceil_div(rows, THREADS / LANES)
 block: THREADS
 chains: (HINTS & 32) == 0

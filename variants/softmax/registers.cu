@@ -4,7 +4,7 @@ where:
   - columns * sizeof(T) % 16 == 0 && (x.align | y.align) % 16 == 0
   - columns * sizeof(T) > 512 * STEPS && columns * sizeof(T) <= 16384 * STEPS
   - "REUSE ? STEPS * 16 / sizeof(T) <= 32 : STEPS >= 4 && sizeof(T) == 2"
-  - "HINTS == 64 ? rows > 512 : HINTS <= 4 ? rows > 128 || HINTS == 4 : rows <= 512 && REUSE && STEPS <= 4"
+  - "HINTS == 64 ? sm >= 90 && rows > 512 : HINTS <= 4 ? rows > 128 || HINTS == 4 : rows <= 512 && REUSE && STEPS <= 4"
   - DENSE == (x.stride0 == columns && y.stride0 == columns)
 grid: rows
 block: 32 * ceil_div(columns * sizeof(T), 512 * STEPS)

@@ -54,7 +54,7 @@ static bool add_reference(struct gathering *gathering, json_t *catalog, const st
         g_strjoin(" ", spec->op, dtype_name, entry_text(entry, "key.device"), NULL);
     struct device_info target;
     enum dtype dtype;
-    if (json_object_get(gathering->references, key))
+    if (spec->function || json_object_get(gathering->references, key))
         return true;
     json_object_set_new(gathering->references, key, json_true());
     return dtype_parse(dtype_name, &dtype, err) && find_device(entry, &target, err) &&

@@ -36,6 +36,8 @@ bool run_parse(run *self, int argc, char **argv, const char *summary, const GOpt
          "One of the spec's shape sets (default: default)", "SET"},
         {"variant", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &self->variant_paths,
          "Use this in place of the spec's variants (repeatable)", "FILE"},
+        {"inputs", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &self->input_paths,
+         "Also check on these real inputs, and time with them (repeatable)", "FILE.safetensors"},
         {"device", 0, 0, G_OPTION_ARG_STRING, &self->device, "Where kernels run (default: cuda)",
          "cuda[:N]|cpu"},
         {"timing", 0, 0, G_OPTION_ARG_STRING, &self->timing,
@@ -67,15 +69,22 @@ bool run_parse(run *self, int argc, char **argv, const char *summary, const GOpt
 
 bool run_add_cases(const run *self, struct agenda *agenda, bool emulated, ako_error *err)
 {
-    struct agenda_request request = {self->op,         self->dtypes,        self->shapes,
-                                     self->shape_sets, self->variant_paths, self->options.chained};
+    struct agenda_request request = {self->op,
+                                     self->dtypes,
+                                     self->shapes,
+                                     self->shape_sets,
+                                     self->variant_paths,
+                                     self->options.chained,
+                                     self->input_paths,
+                                     NULL};
     if (self->op)
         return agenda_add(agenda, &request, emulated, err);
     if (!project_exists())
         return fail(err, AKO_BAD_INPUT,
                     "name an op or a spec's path, or list ops in " PROJECT_FILE
                     "; 'ako list' shows the shipped ops");
-    if (self->dtypes || self->shapes || self->shape_sets || self->variant_paths || self->timing)
+    if (self->dtypes || self->shapes || self->shape_sets || self->variant_paths || self->timing ||
+        self->input_paths)
         return fail(
             err, AKO_BAD_INPUT,
             "with no op, " PROJECT_FILE
@@ -107,6 +116,7 @@ void run_clear(run *self)
     g_strfreev(self->shapes);
     g_strfreev(self->shape_sets);
     g_strfreev(self->variant_paths);
+    g_strfreev(self->input_paths);
     g_free(self->device);
     g_free(self->timing);
     g_free(self->cache_path);

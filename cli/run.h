@@ -9,7 +9,7 @@ typedef struct run {
     const char *usage;          /* in place of "[OP]"; a second word is taken as `operand` */
     const char *const *without; /* shared flags that it has no use for */
     const char *operand;
-    GStrv dtypes, shapes, shape_sets, variant_paths;
+    GStrv dtypes, shapes, shape_sets, variant_paths, input_paths;
     char *device, *timing, *cache_path, *seed;
     gboolean json, deterministic;
     const char *op; /* NULL if none was given */

@@ -68,6 +68,36 @@ static double case_budget_s(const struct tuning *tuning)
     return tuning->budget_s > 0 ? MAX(left_s / (progress->total - progress->done), 1e-3) : 0;
 }
 
+/* A reference in PyTorch is no kernel, so there is no safe decision to store. */
+static bool note_no_winner(struct tuning *tuning, const struct agenda_item *item,
+                           const json_t *entry, ako_error *err)
+{
+    run *self = tuning->run;
+    const json_t *candidates = entry_get(run_add_result(self, entry), "candidates"), *shown = NULL;
+    json_auto_t *unsafe = json_array();
+    for (size_t i = 0; i < json_array_size(candidates); i++) {
+        const json_t *candidate = json_array_get(candidates, i);
+        shown = !shown || (entry_is_rejected(candidate) && !entry_is_rejected(shown)) ? candidate
+                                                                                      : shown;
+        if (agenda_rejects_former_winner(item, candidate))
+            json_array_append(unsafe, item->key);
+    }
+    g_autofree char *shape = words_shape(entry), *verdicts = run_count_verdicts(entry);
+    progress_end_case(&self->progress, g_strdup_printf("%s; none wins", verdicts));
+    g_autofree char *name = words_candidate(shown);
+    g_autofree char *why = shown
+                               ? g_strdup_printf("'ako check' gives each reason; that of %s is: %s",
+                                                 name, entry_text(shown, "reason"))
+                               : g_strdup("Add a kernel under 'variants', or with --variant");
+    error_set(&tuning->failure, AKO_CHECK_FAILED,
+              "at %s no candidate passed, and a reference in PyTorch is no kernel to fall back on, "
+              "so %s. %s",
+              shape,
+              json_array_size(unsafe) ? "the former decision is removed" : "nothing is stored",
+              why);
+    return !json_array_size(unsafe) || cache_update(self->cache, NULL, unsafe, err);
+}
+
 /* `entry` is NULL if tuning failed with err. Returns whether the other cases can go on. */
 static bool store_outcome(struct tuning *tuning, const struct agenda_item *item, json_t *entry,
                           ako_error *err)
@@ -75,6 +105,8 @@ static bool store_outcome(struct tuning *tuning, const struct agenda_item *item,
     run *self = tuning->run;
     if (entry)
         agenda_note_paths(item, self->cache, entry);
+    if (entry && !entry_get(entry, "winner"))
+        return note_no_winner(tuning, item, entry, err);
     if (!entry || !cache_put(self->cache, entry, err)) {
         error_set(&tuning->failure, err->status, "not every shape was tuned: %s", err->message);
         return run_add_error(self, item, err);

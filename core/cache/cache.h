@@ -12,6 +12,9 @@
  *               "sm", "sm_count": as `where` saw them,
  *               "seed", "emulated", "spec": a shipped op's name, or a path from the cache's folder,
  *               "variant_files": [--variant paths from the cache's folder], if there were any,
+ *               "real_inputs": {"digest", "count", "timed": one's name}, if any were checked,
+ *               "input_files": [--inputs paths from the cache's folder], if there were any,
+ *               "pytorch_us": of one call of the reference, if that is a PyTorch function,
  *               "tried", "space": candidates tried and possible, if a search left some out}}
  *
  * and a candidate is

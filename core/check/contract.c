@@ -1,5 +1,6 @@
 #include "check/contract.h"
 #include "check/layouts.h"
+#include "check/supplied.h"
 #include "check/verdict.h"
 #include <math.h>
 
@@ -59,8 +60,9 @@ static bool is_fair(struct inquiry *inquiry, const struct trial *trial, bool *fa
     struct trial plain = *trial;
     struct findings findings;
     plain.late = false;
-    *fair = false;
-    if (inquiry->plan == rig->reference)
+    /* A function's budgets already cover whatever it gets wrong itself. */
+    *fair = !rig->reference;
+    if (!rig->reference || inquiry->plan == rig->reference)
         return true;
     if (!rig_run(rig, rig->reference, &plain, &findings, inquiry->err)) {
         *fair = true;
@@ -278,6 +280,7 @@ bool contract_full(struct rig *rig, const struct plan *plan, json_t *record, ako
     int64_t covering_elements = rig->harness.device->info.emulated ? 1 << 21 : 1 << 28;
     bool deterministic = false;
     if (!attempt(&inquiry, trial_of_case(rig, &recipe_spikes, 1)) ||
+        !attempt_layouts(&inquiry, supplied_trials(rig, plan)) ||
         !attempt_recipes(&inquiry, recipes_of_every_kind(rig->signature)) ||
         !attempt_recipes(&inquiry, recipes_of_sequences(rig->signature, rig->reductions)) ||
         !attempt_recipes(&inquiry, recipes_covering(rig->signature, &rig->call, rig->reductions,

@@ -8,8 +8,9 @@ struct recipe {
     enum pattern pattern;
     float scale, offset;
     enum { SCALARS_DEFAULT, SCALARS_LOW, SCALARS_HIGH, SCALARS_RANDOM } scalars;
-    bool weights_too; /* else `constant` tensors are normal */
-    bool typical;     /* as in real use: what is timed */
+    bool weights_too;       /* else `constant` tensors are normal */
+    bool typical;           /* as in real use: what is timed */
+    const json_t *supplied; /* an entry of real inputs, which takes the place of what it gives */
     enum lengths lengths;
     unsigned zeroed, raised; /* a bit for each input that is all zeros, or all large and alike */
     int draw;                /* one recipe gives other values for each of these */

@@ -542,7 +542,7 @@ json_t *reference_params(enum reference_kind kind)
 struct reductions reference_reductions(const struct spec *spec)
 {
     const struct signature *signature = spec->signatures[spec->dtypes[0]];
-    struct reductions all = {0};
+    struct reductions all = {.axes = spec->function ? ~0U : 0};
     for (guint i = 0; i < spec->statements->len; i++) {
         g_autoptr(GArray) found = formula_reductions(statement_at(spec, i)->expression);
         for (guint j = 0; j < found->len; j++) {

@@ -12,6 +12,7 @@ struct sample {
     struct call call; /* dense, with the inputs' addresses and the scalars */
     struct buffer inputs[MAX_TENSORS], oracle[MAX_SCRATCH];
     int64_t slices;
+    int runs;                        /* behind the budgets that a function gave */
     int64_t used_bytes[MAX_TENSORS]; /* what the reference reads of a `partly_used` input */
     bool is_solved;                  /* the oracle's result is all there */
     /* How far apart each buffer's slices are kept, or 0 if each takes the place of the last. */
@@ -24,6 +25,10 @@ struct rig {
     struct call call; /* the case's shape */
     struct plan *oracle;
     const struct plan *reference;
+    /* In place of those two, a reference in PyTorch, and who runs it. */
+    json_t *function;
+    json_t *(*ask_function)(json_t *request, ako_error *err);
+    json_t *supplied; /* the case's real inputs, or NULL */
     struct reductions reductions;
     uint64_t seed;
     /* Called with a description just before a candidate runs, and with NULLs once it has finished. */

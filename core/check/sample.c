@@ -1,4 +1,6 @@
-#include "check/rig.h"
+#include "check/function.h"
+#include "check/supplied.h"
+#include "check/verdict.h"
 
 /* Larger results are computed a slice at a time, anew for each comparison. */
 static int64_t oracle_memory_bytes(const struct device_info *info)
@@ -154,10 +156,19 @@ static bool poison_inputs(struct rig *rig, struct sample *sample, ako_error *err
     return ok;
 }
 
+static bool prepare_oracle(struct rig *rig, struct sample *sample, ako_error *err)
+{
+    sample->slices = 1;
+    if (rig->function)
+        return function_solve(rig, sample, FUNCTION_FEW_RUNS, err);
+    return reserve_oracle(rig, sample, err) && poison_inputs(rig, sample, err);
+}
+
 struct sample *sample_get(struct rig *rig, const struct call *call, const struct recipe *recipe,
                           ako_error *err)
 {
-    bool is_timed = recipe_equal(recipe, &recipe_normal) && has_same_axes(rig, call, &rig->call);
+    struct recipe timed = supplied_timed_recipe(rig);
+    bool is_timed = recipe_equal(recipe, &timed) && has_same_axes(rig, call, &rig->call);
     struct sample *sample = is_timed ? &rig->timed : &rig->other;
     if (sample->is_drawn && recipe_equal(&sample->recipe, recipe) &&
         has_same_axes(rig, &sample->call, call))
@@ -170,7 +181,7 @@ struct sample *sample_get(struct rig *rig, const struct call *call, const struct
     for (int i = 0; i < rig->signature->tensor_count; i++)
         if (!rig->signature->tensors[i].is_output && !draw_input(rig, sample, i, err))
             return NULL;
-    sample->is_drawn = reserve_oracle(rig, sample, err) && poison_inputs(rig, sample, err);
+    sample->is_drawn = supplied_fill(rig, sample, err) && prepare_oracle(rig, sample, err);
     return sample->is_drawn ? sample : NULL;
 }
 
@@ -182,7 +193,8 @@ static bool compare_slice(struct rig *rig, const struct sample *sample, const st
         &stage->views[stage->call.tensors[output].in_place ? tensor->alias : output];
     int64_t leading = tensor->rank ? view->extents[0] : 1;
     int64_t first = leading * slice / sample->slices, end = leading * (slice + 1) / sample->slices;
-    int buffer = rig->oracle->scratch_count - (rig->signature->tensor_count - output);
+    int buffer =
+        output + (rig->function ? 0 : rig->oracle->scratch_count - rig->signature->tensor_count);
     struct comparison comparison = {.view = *view,
                                     .expected = oracle_address(sample, buffer, slice),
                                     .first = first * (view->count / leading),
@@ -199,8 +211,8 @@ static bool compare_slice(struct rig *rig, const struct sample *sample, const st
            harness_launch(&rig->harness, &describe, err);
 }
 
-bool sample_compare(struct rig *rig, struct sample *sample, const struct stage *stage,
-                    ako_error *err)
+static bool compare_slices(struct rig *rig, struct sample *sample, const struct stage *stage,
+                           ako_error *err)
 {
     for (int64_t slice = 0; slice < sample->slices; slice++) {
         if (!solve_slice(rig, sample, slice, err))
@@ -211,4 +223,19 @@ bool sample_compare(struct rig *rig, struct sample *sample, const struct stage *
                 return false;
     }
     return true;
+}
+
+bool sample_compare(struct rig *rig, struct sample *sample, const struct stage *stage,
+                    ako_error *err)
+{
+    struct findings findings;
+    if (!compare_slices(rig, sample, stage, err))
+        return false;
+    if (!rig->function || sample->runs == FUNCTION_MANY_RUNS)
+        return true;
+    if (!harness_read_findings(&rig->harness, &findings, err))
+        return false;
+    return !findings_total(rig, &findings).wrong ||
+           (function_solve(rig, sample, FUNCTION_MANY_RUNS, err) &&
+            harness_clear_findings(&rig->harness, err) && compare_slices(rig, sample, stage, err));
 }

@@ -100,6 +100,12 @@ static bool cpu_read(struct device *device, void *to, int64_t from, int64_t byte
     return is_usable(device, err);
 }
 
+static bool cpu_write(struct device *device, int64_t to, const void *from, int64_t bytes,
+                      ako_error *err)
+{
+    return cpu_read(device, pointer(to), (int64_t)(intptr_t)from, bytes, err);
+}
+
 static bool cpu_copy(struct device *device, int64_t to, int64_t from, int64_t bytes, ako_error *err)
 {
     return cpu_read(device, pointer(to), from, bytes, err);
@@ -275,6 +281,7 @@ static const struct device_ops CPU_OPS = {
     .fill = cpu_fill,
     .copy = cpu_copy,
     .read = cpu_read,
+    .write = cpu_write,
     .load = cpu_load,
     .unload = cpu_unload,
     .function = cpu_function,

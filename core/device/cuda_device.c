@@ -101,6 +101,7 @@ static const struct device_ops cuda_ops = {
     .fill = cuda_fill,
     .copy = cuda_copy,
     .read = cuda_read,
+    .write = cuda_write,
     .load = cuda_load,
     .unload = cuda_unload,
     .function = cuda_function,

@@ -23,6 +23,7 @@ bool cuda_allocate(struct device *device, int64_t bytes, struct buffer *buffer, 
 void cuda_release(struct device *device, struct buffer *buffer);
 bool cuda_fill(struct device *device, int64_t address, int byte, int64_t bytes, ako_error *err);
 bool cuda_copy(struct device *device, int64_t to, int64_t from, int64_t bytes, ako_error *err);
+bool cuda_write(struct device *device, int64_t to, const void *from, int64_t bytes, ako_error *err);
 bool cuda_read(struct device *device, void *to, int64_t from, int64_t bytes, ako_error *err);
 
 bool cuda_load(struct device *device, const char *path, void **module, ako_error *err);

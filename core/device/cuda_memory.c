@@ -85,6 +85,14 @@ bool cuda_copy(struct device *device, int64_t to, int64_t from, int64_t bytes, a
            CUDA_TRY(cuda->driver, err, MemcpyDtoDAsync, to, from, bytes, cuda->stream);
 }
 
+bool cuda_write(struct device *device, int64_t to, const void *from, int64_t bytes, ako_error *err)
+{
+    struct cuda_device *cuda = cuda_of(device);
+    return bytes == 0 ||
+           (CUDA_TRY(cuda->driver, err, MemcpyHtoDAsync, to, from, bytes, cuda->stream) &&
+            CUDA_TRY(cuda->driver, err, StreamSynchronize, cuda->stream));
+}
+
 bool cuda_read(struct device *device, void *to, int64_t from, int64_t bytes, ako_error *err)
 {
     struct cuda_device *cuda = cuda_of(device);

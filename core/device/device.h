@@ -34,6 +34,8 @@ struct device_ops {
     bool (*copy)(struct device *, int64_t to, int64_t from, int64_t bytes, ako_error *);
     /* Waits for queued work. */
     bool (*read)(struct device *, void *to, int64_t from, int64_t bytes, ako_error *);
+    /* `from` is the caller's again when this returns. */
+    bool (*write)(struct device *, int64_t to, const void *from, int64_t bytes, ako_error *);
     bool (*load)(struct device *, const char *path, void **module, ako_error *);
     void (*unload)(struct device *, void *module);
     /* The function may use as much dynamic shared memory, and as large a cluster, as the card has. */

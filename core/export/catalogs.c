@@ -77,6 +77,11 @@ static json_t *compile_reference(struct compiler *compiler, const struct spec *s
 bool export_add_reference(json_t *catalog, const struct spec *spec, enum dtype dtype,
                           const struct device_info *target, ako_error *err)
 {
+    if (spec->function)
+        return fail(
+            err, AKO_NOT_TUNED,
+            "the reference of %s is in PyTorch, so it cannot stand in for a kernel; tune this call",
+            spec->op);
     struct compiler *compiler = compiler_open(target, err);
     if (!compiler)
         return false;

@@ -1,5 +1,6 @@
 #include "measure/timer.h"
 #include "check/layouts.h"
+#include "check/supplied.h"
 #include "check/verdict.h"
 #include "measure/gauge.h"
 #include "measure/statistics.h"
@@ -85,8 +86,9 @@ static bool place_copies(struct timer *timer)
 static bool timer_start(struct timer *timer)
 {
     struct rig *rig = timer->rig;
-    timer->trial = trial_of_case(rig, &recipe_normal, TURN);
-    timer->sample = sample_get(rig, &rig->call, &recipe_normal, timer->err);
+    struct recipe recipe = supplied_timed_recipe(rig);
+    timer->trial = trial_of_case(rig, &recipe, TURN);
+    timer->sample = sample_get(rig, &rig->call, &recipe, timer->err);
     if (!timer->sample || !place_copies(timer))
         return false;
     rig->pool_is_filled = rig->pool_is_filled ||

@@ -36,6 +36,11 @@ char *report_replay_command(const struct cache *cache, const json_t *entry, cons
     append_word(command, " --shape", elsewhere ? spec_shape_text(elsewhere) : words_shape(entry));
     if (file)
         append_word(command, " --variant", from_here(file));
+    const json_t *inputs = entry_get(entry, "origin.input_files");
+    for (size_t i = 0; i < json_array_size(inputs); i++)
+        append_word(command, " --inputs",
+                    from_here(cache_absolute_path(
+                        cache, json_string_value(json_array_get(inputs, i)) ?: "")));
     append_word(command, " --only", words_candidate(candidate));
     g_string_append(command, entry_is_emulated(entry) ? " --device cpu" : " --device cuda");
     if (g_str_equal(entry_text(entry, "key.timing"), "chained"))
@@ -107,6 +112,23 @@ static void append_margin(GString *out, const json_t *entry)
                            ABS(margin) > noise ? "beyond" : "within", 100 * noise);
 }
 
+/* What the winner was held against, where that is not just the spec's maths on drawn inputs. */
+static void append_evidence(GString *out, const json_t *entry)
+{
+    const json_t *real = entry_get(entry, "origin.real_inputs");
+    g_autofree char *eager = words_time(entry_number(entry, "origin.pytorch_us"));
+    if (entry_get(entry, "origin.pytorch_us"))
+        g_string_append_printf(
+            out,
+            "against: a PyTorch function, the weaker kind of reference: its budgets are\n"
+            "         estimated, and no kernel stands behind the winner. A call takes %s\n",
+            eager);
+    if (real)
+        g_string_append_printf(out, "inputs:  drawn ones and %.0f real; timed with %s\n",
+                               entry_number(real, "count"),
+                               entry_get(real, "timed") ? entry_text(real, "timed") : "drawn ones");
+}
+
 static void append_summary(GString *out, const json_t *entry)
 {
     g_autofree char *group = words_group(entry), *shape = words_shape(entry);
@@ -119,9 +141,12 @@ static void append_summary(GString *out, const json_t *entry)
     append_serves(out, entry);
     g_string_append_printf(out, "winner:  %s, which %s bit for bit\n", winner,
                            repeats ? "repeats" : "may not repeat");
-    g_string_append_printf(out, "time:    %s, %s GB/s, %s the reference's speed\n", time, gbps,
-                           speedup);
+    g_string_append_printf(out, "time:    %s, %s GB/s", time, gbps);
+    if (entry_reference(entry))
+        g_string_append_printf(out, ", %s the reference's speed", speedup);
+    g_string_append_c(out, '\n');
     append_margin(out, entry);
+    append_evidence(out, entry);
     g_string_append_printf(out, "origin:  ako %s, driver %s, compiler %s, seed %.0f\n",
                            entry_text(entry, "origin.ako"), entry_text(entry, "origin.driver"),
                            entry_text(entry, "origin.compiler"),

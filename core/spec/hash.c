@@ -31,6 +31,11 @@ void spec_hash(struct spec *spec, const json_t *interface)
         add_code(checksum, "=");
         add_code(checksum, statement->expression);
     }
+    for (const char *const *key = WORDS("source", "function", "args"); spec->function && *key;
+         key++) {
+        g_autofree char *part = json_dumps(json_object_get(spec->function, *key), JSON_ENCODE_ANY);
+        add_bytes(checksum, part, strlen(part));
+    }
     g_strlcpy(spec->meaning, g_checksum_get_string(checksum), sizeof spec->meaning);
 }
 

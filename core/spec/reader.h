@@ -55,9 +55,11 @@ bool read_packing(const struct node *node, json_t *tensor, ako_error *err);
 /* Adds to "requires" that each split dimension holds whole tiles. */
 void require_whole_tiles(json_t *interface);
 
-/* statements.c and shapes.c: each needs the spec's signatures. */
+/* statements.c, function.c, real_entries.c and shapes.c: each needs the spec's signatures. */
 
 bool read_statements(struct spec *spec, const struct node *node, ako_error *err);
+bool read_function(struct spec *spec, const struct node *map, ako_error *err);
+bool read_real_inputs(struct spec *spec, const struct node *list, ako_error *err);
 void statement_free(void *pointer);
 bool read_shape_sets(struct spec *spec, const struct node *node, ako_error *err);
 

@@ -19,6 +19,8 @@ void spec_free(struct spec *spec)
     g_ptr_array_unref(spec->variants);
     json_decref(spec->shape_sets);
     json_decref(spec->names);
+    json_decref(spec->function);
+    json_decref(spec->real_inputs);
     g_free(spec);
 }
 
@@ -248,15 +250,16 @@ static bool read_spec(struct spec *spec, const struct node *root, ako_error *err
     if (!node_check_map(root,
                         WORDS("op", "summary", "dtypes", "axes", "options", "requires", "inputs",
                               "scalars", "outputs", "reference", "independent", "shapes",
-                              "variants"),
+                              "variants", "real_inputs"),
                         err) ||
         !read_title(spec, root, err) || !read_interface(root, spec->names, interface, err) ||
         !read_signatures(spec, root, interface, err) ||
         !node_need(root, "reference", "y(i) = 2 * x(i);", &reference, err) ||
-        !read_statements(spec, reference, err))
+        !(reference->kind == NODE_MAP ? read_function : read_statements)(spec, reference, err))
         return false;
     spec_hash(spec, interface);
     return read_independent(spec, node_get(root, "independent"), err) &&
+           read_real_inputs(spec, node_get(root, "real_inputs"), err) &&
            read_shape_sets(spec, node_get(root, "shapes"), err);
 }
 
@@ -273,6 +276,7 @@ struct spec *spec_load(const char *op, const char *const *variant_paths, ako_err
     spec->variants = g_ptr_array_new_with_free_func((GDestroyNotify)variant_free);
     spec->shape_sets = json_object();
     spec->names = json_object();
+    spec->real_inputs = json_array();
     if (!read_spec(spec, document->root, err) ||
         !read_variants(spec, node_get(document->root, "variants"), variant_paths, err))
         return NULL;

@@ -23,9 +23,13 @@ struct spec {
     enum dtype dtypes[DTYPE_COUNT];
     struct signature *signatures[DTYPE_COUNT]; /* by dtype; NULL for one that the op lacks */
     GPtrArray *statements; /* in order; each output is written once, each name before it is read */
-    int independent;       /* an axis that leads each output's shape and can be sliced, or -1 */
-    json_t *shape_sets;    /* {"default": [shape, ...]}, cross products multiplied out */
-    GPtrArray *variants;   /* sorted by name */
+    /* NULL, or in place of statements a reference in PyTorch:
+     * {"source", "path", "line": where it starts there, "function", "args": [name]} */
+    json_t *function;
+    json_t *real_inputs; /* see spec/real_inputs.h */
+    int independent;     /* an axis that leads each output's shape and can be sliced, or -1 */
+    json_t *shape_sets;  /* {"default": [shape, ...]}, cross products multiplied out */
+    GPtrArray *variants; /* sorted by name */
     /* Of the axes, tensors, scalars, requirements and reference, apart from spelling, spacing and
      * comments; not of the summary, dtypes, shapes or variants. */
     char meaning[17];

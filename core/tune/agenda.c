@@ -2,6 +2,7 @@
 #include "cache/entry.h"
 #include "cache/standing.h"
 #include "plan/serves.h"
+#include "spec/real_inputs.h"
 
 /* What the CPU device makes of a dynamic axis by default: odd, and more than a block's rows. */
 enum { SMALL_SIZE = 7 };
@@ -13,6 +14,7 @@ static void item_free(void *data)
     json_decref(item->key);
     json_decref(item->stored);
     g_strfreev(item->variant_paths);
+    g_strfreev(item->input_paths);
     g_free(item);
 }
 
@@ -116,6 +118,74 @@ static bool is_listed(const struct agenda *agenda, guint from, const struct tune
     return false;
 }
 
+/* `first` is the index of the request's first item. */
+static void add_items(struct agenda *agenda, guint first, const struct agenda_request *request,
+                      const struct spec *spec, enum dtype dtype, const json_t *shapes)
+{
+    for (size_t i = 0; i < json_array_size(shapes); i++) {
+        struct agenda_item *item = g_new0(struct agenda_item, 1);
+        json_t *shape = json_deep_copy(json_array_get(shapes, i));
+        item->tuned =
+            (struct tune_case){spec, dtype, shape, .whole = json_object_del(shape, "whole") == 0};
+        item->chained = request->chained;
+        item->variant_paths = g_strdupv((char **)request->variant_paths);
+        item->input_paths = g_strdupv((char **)request->input_paths);
+        if (is_listed(agenda, first, &item->tuned))
+            item_free(item);
+        else
+            g_ptr_array_add(agenda->items, item);
+    }
+}
+
+/* Returns the index of the first entry that --inputs gave. */
+static size_t list_real_inputs(struct spec *spec, const struct agenda_request *request)
+{
+    if (request->only_inputs) {
+        json_decref(spec->real_inputs);
+        spec->real_inputs = json_deep_copy(request->only_inputs);
+    }
+    size_t own = json_array_size(spec->real_inputs);
+    for (char *const *path = request->input_paths; path && *path; path++)
+        real_inputs_add_file(spec, *path);
+    return own;
+}
+
+/* Adds a case for each entry from `from` on that gives all of a shape. */
+static bool add_real_cases(struct agenda *agenda, const struct agenda_request *request,
+                           const struct spec *spec, size_t from, const GArray *dtypes,
+                           ako_error *err)
+{
+    guint first = agenda->items->len;
+    for (size_t i = from; i < json_array_size(spec->real_inputs); i++) {
+        const json_t *entry = json_array_get(spec->real_inputs, i);
+        json_auto_t *shapes = json_array();
+        if (!real_inputs_shapes(spec, entry, shapes, err))
+            return false;
+        for (guint k = 0; k < dtypes->len; k++)
+            if (real_inputs_fit_dtype(entry, g_array_index(dtypes, enum dtype, k)))
+                add_items(agenda, first, request, spec, g_array_index(dtypes, enum dtype, k),
+                          shapes);
+    }
+    return true;
+}
+
+static bool check_used(const struct agenda *agenda, guint first, const json_t *entry,
+                       ako_error *err)
+{
+    struct call call;
+    for (guint i = first; i < agenda->items->len; i++) {
+        const struct tune_case *tuned = &((struct agenda_item *)agenda->items->pdata[i])->tuned;
+        if (real_inputs_fit_case(entry, tuned->spec->signatures[tuned->dtype], tuned->shape, &call))
+            return true;
+    }
+    g_autofree char *shape = spec_shape_text(entry_get(entry, "shape"));
+    return fail(err, AKO_BAD_INPUT,
+                "the real inputs '%s' (%s) fit no case of this run; give a --shape and a --dtype "
+                "that their tensors have",
+                entry_text(entry, "name"), shape);
+}
+
+/* The cases of real inputs go first, so that theirs are the sizes that are timed. */
 bool agenda_add(struct agenda *agenda, const struct agenda_request *request, bool emulated,
                 ako_error *err)
 {
@@ -125,23 +195,25 @@ bool agenda_add(struct agenda *agenda, const struct agenda_request *request, boo
     g_ptr_array_add(agenda->specs, spec);
     g_autoptr(GArray) dtypes = g_array_new(false, false, sizeof(enum dtype));
     json_auto_t *shapes = json_array();
-    if (!list_dtypes(spec, request->dtypes, dtypes, err) ||
-        !list_shapes(spec, request, emulated, shapes, err))
-        return false;
     guint first = agenda->items->len;
+    size_t own = list_real_inputs(spec, request);
+    bool by_default =
+        !request->shapes && !request->shape_sets &&
+        (request->input_paths || !emulated || !json_object_get(spec->shape_sets, "cpu"));
+    if (!list_dtypes(spec, request->dtypes, dtypes, err) || !real_inputs_open(spec, err) ||
+        (by_default &&
+         !add_real_cases(agenda, request, spec, request->input_paths ? own : 0, dtypes, err)))
+        return false;
+    bool are_enough = agenda->items->len > first &&
+                      (request->input_paths || !json_object_get(spec->shape_sets, "default"));
+    if (!are_enough && !list_shapes(spec, request, emulated, shapes, err))
+        return false;
     for (guint i = 0; i < dtypes->len; i++)
-        for (size_t j = 0; j < json_array_size(shapes); j++) {
-            struct agenda_item *item = g_new0(struct agenda_item, 1);
-            json_t *shape = json_deep_copy(json_array_get(shapes, j));
-            item->tuned = (struct tune_case){spec, g_array_index(dtypes, enum dtype, i), shape,
-                                             .whole = json_object_del(shape, "whole") == 0};
-            item->chained = request->chained;
-            item->variant_paths = g_strdupv((char **)request->variant_paths);
-            if (is_listed(agenda, first, &item->tuned))
-                item_free(item);
-            else
-                g_ptr_array_add(agenda->items, item);
-        }
+        add_items(agenda, first, request, spec, g_array_index(dtypes, enum dtype, i), shapes);
+    bool is_all = by_default && !request->dtypes && !request->input_paths;
+    for (size_t i = is_all ? 0 : own; i < json_array_size(spec->real_inputs); i++)
+        if (!check_used(agenda, first, json_array_get(spec->real_inputs, i), err))
+            return false;
     return true;
 }
 
@@ -185,6 +257,14 @@ static bool is_served(const struct agenda_item *item, const struct call *call, b
     return served;
 }
 
+static bool has_seen_real_inputs(const struct agenda_item *item)
+{
+    json_auto_t *inputs =
+        real_inputs_of_case(item->tuned.spec, item->tuned.dtype, item->tuned.shape);
+    return !inputs || json_equal(entry_get(inputs, "digest"),
+                                 entry_get(item->stored, "origin.real_inputs.digest"));
+}
+
 static void consult(struct agenda *agenda, struct agenda_item *item, const struct cache *cache,
                     const struct call *call, const char *driver, const char *compiler,
                     bool deterministic)
@@ -205,9 +285,9 @@ static void consult(struct agenda *agenda, struct agenda_item *item, const struc
     item->is_served =
         served && (!item->tuned.whole || json_is_true(entry_get(item->stored, "serves.whole"))) &&
         (!deterministic || json_is_true(entry_get(item->stored, "winner.deterministic")));
-    item->is_current =
-        item->is_served && cache_standing(cache, item->stored, item->tuned.spec, driver, compiler,
-                                          NULL) == STANDING_CURRENT;
+    item->is_current = item->is_served && has_seen_real_inputs(item) &&
+                       cache_standing(cache, item->stored, item->tuned.spec, driver, compiler,
+                                      NULL) == STANDING_CURRENT;
 }
 
 bool agenda_consult(struct agenda *agenda, const struct cache *cache,
@@ -255,6 +335,8 @@ void agenda_note_paths(const struct agenda_item *item, const struct cache *cache
     g_autofree char *source =
         spec->is_shipped ? g_strdup(spec->op) : cache_relative_path(cache, spec->path);
     json_object_set_new(origin, "spec", json_string(source));
+    for (char **path = item->input_paths; path && *path && entry_get(origin, "real_inputs"); path++)
+        append_path(entry_list(origin, "input_files"), cache, *path);
     json_auto_t *files = json_array();
     for (char **path = item->variant_paths; path && *path; path++)
         append_path(files, cache, *path);
@@ -265,16 +347,21 @@ void agenda_note_paths(const struct agenda_item *item, const struct cache *cache
         json_object_set(origin, "variant_files", files);
 }
 
+bool agenda_rejects_former_winner(const struct agenda_item *item, const json_t *candidate)
+{
+    const json_t *former = entry_get(item->stored, "winner");
+    return entry_is_rejected(candidate) &&
+           json_equal(entry_get(candidate, "variant"), entry_get(former, "variant")) &&
+           json_equal(entry_get(candidate, "params"), entry_get(former, "params"));
+}
+
 const char *agenda_failure(const struct agenda_item *item, const json_t *entry)
 {
-    const json_t *candidates = entry_get(entry, "candidates"),
-                 *former = entry_get(item->stored, "winner");
+    const json_t *candidates = entry_get(entry, "candidates");
     int passed = 0, rejected = 0;
     for (size_t i = 0; i < json_array_size(candidates); i++) {
         const json_t *candidate = json_array_get(candidates, i);
-        if (entry_is_rejected(candidate) &&
-            json_equal(entry_get(candidate, "variant"), entry_get(former, "variant")) &&
-            json_equal(entry_get(candidate, "params"), entry_get(former, "params")))
+        if (agenda_rejects_former_winner(item, candidate))
             return "the former winner is now rejected";
         bool is_holder = item->tuned.holder &&
                          !find_by_hash(item->tuned.spec->variants, item->tuned.holder->hash) &&

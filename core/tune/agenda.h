@@ -11,11 +11,13 @@ struct agenda_request {
     char *const *shape_sets;    /* by default `default`, made small for the CPU device */
     char *const *variant_paths; /* replace the spec's variants */
     bool chained;
+    char *const *input_paths;  /* real inputs, beside the spec's; their shapes are the default */
+    const json_t *only_inputs; /* entries that replace the spec's real inputs, or NULL */
 };
 
 struct agenda_item {
     struct tune_case tuned;
-    GStrv variant_paths;
+    GStrv variant_paths, input_paths;
     bool chained;
     /* Set by agenda_consult. */
     json_t *key;
@@ -49,5 +51,6 @@ const struct variant *agenda_find_variant(struct agenda *agenda, const struct ag
 
 /* Notes in a result's origin where its spec and variant files are, as seen from the cache. */
 void agenda_note_paths(const struct agenda_item *item, const struct cache *cache, json_t *result);
+bool agenda_rejects_former_winner(const struct agenda_item *item, const json_t *candidate);
 /* Why a tune with this entry fails (a static phrase), or NULL if it does not. */
 const char *agenda_failure(const struct agenda_item *item, const json_t *entry);

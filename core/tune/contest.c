@@ -2,6 +2,7 @@
 #include "check/harness.h"
 #include "check/layouts.h"
 #include "check/verdict.h"
+#include "spec/real_inputs.h"
 
 enum {
     /* The inputs twice for the oracle, all tensors once to be checked and twice to be timed. */
@@ -78,7 +79,7 @@ static struct candidate *enter(struct contest *contest, const struct variant *va
                                json_t *params, struct pick pick)
 {
     struct candidate *candidate = g_new0(struct candidate, 1);
-    bool is_reference = contest->candidates->len == 0;
+    bool is_reference = contest->candidates->len == 0 && !contest->tuned->spec->function;
     candidate->variant = variant;
     candidate->pick = pick;
     candidate->record =
@@ -147,6 +148,10 @@ static void submit_own_builds(struct contest *contest)
     json_auto_t *none = json_object(), *slices = reference_params(REFERENCE_ORACLE);
     contest->harness = compiler_submit(
         tuner->compiler, g_hash_table_lookup(tuner->own_variants, "harness"), none, NULL, NULL);
+    if (contest->tuned->spec->function) {
+        link_warm_up_python(tuner->link);
+        return;
+    }
     contest->oracle = compiler_submit(tuner->compiler, own_reference(contest, REFERENCE_ORACLE),
                                       slices, contest->signature, NULL);
     contest->reference = enter(contest, own_reference(contest, REFERENCE_PLAIN),
@@ -217,6 +222,20 @@ static double patience_s(const struct contest *contest)
                      : PATIENCE_S + (emulated ? tensor_bytes(contest) * EMULATED_S_PER_BYTE : 0);
 }
 
+static bool add_reference(struct contest *contest, json_t *request)
+{
+    if (contest->tuned->spec->function)
+        return json_object_set(request, "function", contest->tuned->spec->function) == 0;
+    json_t *plan =
+        own_plan(contest->reference->build, "the reference", AKO_BAD_INPUT, contest->err);
+    if (!plan)
+        return false;
+    json_object_set_new(request, "reference", plan);
+    plan = own_plan(contest->oracle, "the reference, with numbers that carry their error,",
+                    AKO_BAD_INPUT, contest->err);
+    return plan && json_object_set_new(request, "oracle", plan) == 0;
+}
+
 bool contest_take_device(struct contest *contest)
 {
     const struct device_info *device = tuner_device(contest->tuner);
@@ -227,21 +246,18 @@ bool contest_take_device(struct contest *contest)
                     "too large: testing it takes about %.1f GB of memory, and %s has %.1f GB",
                     needed / 1e9, device->name, (double)device->memory_bytes / 1e9);
     json_auto_t *harness = own_plan(contest->harness, "ako's test harness", AKO_UNAVAILABLE, err);
-    json_auto_t *reference =
-        harness ? own_plan(contest->reference->build, "the reference", AKO_BAD_INPUT, err) : NULL;
-    json_auto_t *oracle =
-        reference ? own_plan(contest->oracle, "the reference, with numbers that carry their error,",
-                             AKO_BAD_INPUT, err)
-                  : NULL;
-    if (!oracle)
-        return false;
-    struct reductions reductions = reference_reductions(contest->tuned->spec);
-    json_t *request = json_pack("{ss sO sO sO sO sO sI sb sI}", "do", "open", "signature",
-                                contest->signature->json, "shape", contest->tuned->shape, "harness",
-                                harness, "oracle", oracle, "reference", reference, "reduced_axes",
-                                (json_int_t)reductions.axes, "has_max", reductions.has_max, "seed",
-                                (json_int_t)contest->tuner->options->seed);
-    return link_begin_case(contest->tuner->link, request, patience_s(contest), err);
+    const struct tune_case *tuned = contest->tuned;
+    struct reductions reductions = reference_reductions(tuned->spec);
+    json_auto_t *request =
+        harness
+            ? json_pack("{ss sO sO sO sI sb sI so*}", "do", "open", "signature",
+                        contest->signature->json, "shape", tuned->shape, "harness", harness,
+                        "reduced_axes", (json_int_t)reductions.axes, "has_max", reductions.has_max,
+                        "seed", (json_int_t)contest->tuner->options->seed, "real_inputs",
+                        real_inputs_of_case(tuned->spec, tuned->dtype, tuned->shape))
+            : NULL;
+    return request && add_reference(contest, request) &&
+           link_begin_case(contest->tuner->link, json_incref(request), patience_s(contest), err);
 }
 
 static void check_plan(struct contest *contest, struct candidate *candidate)

@@ -31,7 +31,7 @@ struct contest {
     int64_t traffic_bytes; /* of one call, as the worker counted them */
     struct space *space;
     struct search *search;
-    GPtrArray *candidates; /* the reference first */
+    GPtrArray *candidates; /* the reference first, unless that is a function */
     struct candidate *reference, *holder;
     struct candidate *own; /* the best without a library, if the winner calls one */
     bool bars_libraries;

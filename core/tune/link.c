@@ -1,6 +1,7 @@
 #include "tune/link.h"
 #include "base/child.h"
 #include "base/paths.h"
+#include "tune/python.h"
 #include <fcntl.h>
 #include <glib.h>
 #include <sys/file.h>
@@ -13,6 +14,8 @@ struct link {
     char *device_name;
     struct device_info info;
     struct child *child;
+    struct python *python;
+    double function_us;
     enum { WORKER_FRESH, WORKER_STARTING, WORKER_STARTED, WORKER_IN_CASE } state;
     json_t *case_request, *note;
     double patience_s;
@@ -29,6 +32,15 @@ static bool is_running_candidate(const json_t *note)
 {
     return json_is_integer(json_object_get(note, "running")) &&
            !json_is_true(json_object_get(note, "is_reference"));
+}
+
+/* Takes the worker's question. */
+static void relay(struct link *link, json_t *question)
+{
+    json_auto_t *answer = python_ask(link->python, json_object_get(question, "solve"));
+    json_unpack(answer, "{s?F}", "time_us", &link->function_us);
+    child_send(link->child, answer);
+    json_decref(question);
 }
 
 /* Reads notes up to the answer. */
@@ -50,6 +62,8 @@ static json_t *await_answer(struct link *link, bool *timed_out, ako_error *err)
         if (json_object_get(message, "running")) {
             json_decref(link->note);
             link->note = message;
+        } else if (json_object_get(message, "solve")) {
+            relay(link, message);
         } else if ((error = json_object_get(message, "error"))) {
             error_set(err, (ako_status)json_integer_value(json_object_get(error, "status")), "%s",
                       json_string_value(json_object_get(error, "message")));
@@ -89,6 +103,7 @@ struct link *link_open(const char *device_name, ako_error *err)
 {
     struct link *link = g_new0(struct link, 1);
     link->device_name = g_strdup(device_name);
+    link->python = python_new(link->device_name);
     link->lock_file = -1;
     if (!start_worker(link, err))
         g_clear_pointer(&link, link_close);
@@ -101,6 +116,7 @@ void link_close(struct link *link)
         return;
     drop_worker(link);
     link_end_case(link);
+    python_free(link->python);
     json_decref(link->note);
     g_free(link->device_name);
     g_free(link);
@@ -118,6 +134,16 @@ void link_warm_up(struct link *link)
     json_auto_t *request = json_pack("{ss}", "do", "start");
     child_send(link->child, request);
     link->state = WORKER_STARTING;
+}
+
+void link_warm_up_python(struct link *link)
+{
+    python_warm_up(link->python);
+}
+
+double link_function_us(const struct link *link)
+{
+    return link->function_us;
 }
 
 static bool make_ready(struct link *link, ako_error *err)
@@ -153,6 +179,7 @@ bool link_begin_case(struct link *link, json_t *request, double patience_s, ako_
     link_end_case(link);
     link->case_request = request;
     link->patience_s = patience_s;
+    link->function_us = 0;
     if (!link->info.emulated)
         lock_card(link);
     return make_ready(link, err);

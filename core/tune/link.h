@@ -11,6 +11,10 @@ const struct device_info *link_device(const struct link *link);
 
 /* Has the worker make its context, without waiting for it. */
 void link_warm_up(struct link *link);
+/* Likewise for the process that runs references in PyTorch. */
+void link_warm_up_python(struct link *link);
+/* How long a call of the case's reference took there, or 0. */
+double link_function_us(const struct link *link);
 /* Waits for other ako processes to finish their case on this GPU, and keeps them off it until
  * link_end_case. Takes `request`, an "open", which each new worker gets too. `patience_s` is how
  * long one run of a candidate may take. */

@@ -2,6 +2,7 @@
 #include "base/child.h"
 #include "cache/entry.h"
 #include "cache/standing.h"
+#include "spec/real_inputs.h"
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -31,6 +32,8 @@ json_t *remote_request(const struct agenda_item *item)
     }
     if (tuned->challenger)
         json_object_set_new(request, "challenger", json_string(tuned->challenger));
+    json_auto_t *inputs = real_inputs_of_case(spec, tuned->dtype, tuned->shape);
+    json_object_set(request, "real_inputs", json_object_get(inputs, "entries"));
     if (tuned->holder)
         json_object_set_new(request, "holder",
                             json_pack("{ss ss sO}", "source", tuned->holder->hash, "path",
@@ -75,7 +78,8 @@ static struct agenda_item *add_item(struct agenda *agenda, const json_t *request
                                     .dtypes =
                                         (char *[]){(char *)entry_text(request, "dtype"), NULL},
                                     .shapes = *shape ? (char *[]){shape, NULL} : NULL,
-                                    .variant_paths = files ? paths : NULL};
+                                    .variant_paths = files ? paths : NULL,
+                                    .only_inputs = entry_list((json_t *)request, "real_inputs")};
     if (!agenda_add(agenda, &wanted, false, err))
         return NULL;
     struct agenda_item *item = agenda->items->pdata[agenda->items->len - 1];

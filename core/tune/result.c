@@ -2,6 +2,7 @@
 #include "cache/standing.h"
 #include "check/verdict.h"
 #include "measure/timer.h"
+#include "spec/real_inputs.h"
 #include "tune/contest.h"
 #include <math.h>
 
@@ -89,6 +90,18 @@ static json_t *list_candidates(const struct contest *contest, const struct candi
     return records;
 }
 
+static json_t *describe_real_inputs(const struct tune_case *tuned)
+{
+    json_auto_t *found = real_inputs_of_case(tuned->spec, tuned->dtype, tuned->shape);
+    const json_t *entries = json_object_get(found, "entries"),
+                 *timed = json_object_get(found, "timed");
+    const json_t *chosen = timed ? json_array_get(entries, json_integer_value(timed)) : NULL;
+    return found
+               ? json_pack("{sO si sO*}", "digest", json_object_get(found, "digest"), "count",
+                           (int)json_array_size(entries), "timed", json_object_get(chosen, "name"))
+               : NULL;
+}
+
 static json_t *describe_origin(const struct contest *contest)
 {
     const struct device_info *device = tuner_device(contest->tuner);
@@ -100,8 +113,15 @@ static json_t *describe_origin(const struct contest *contest)
         "seed", (json_int_t)contest->tuner->options->seed, "emulated", device->emulated);
     json_object_set_new(origin, "sm", json_integer(device->sm));
     json_object_set_new(origin, "sm_count", json_integer(device->sm_count));
+    json_object_set_new(origin, "real_inputs", describe_real_inputs(contest->tuned));
+    if (!contest->reference) {
+        json_object_set_new(origin, "pytorch_us",
+                            json_real(link_function_us(contest->tuner->link)));
+        round_figure(origin, "pytorch_us", 3);
+    }
     if (!search_is_exhausted(contest->search) || contest->was_cut_short) {
-        json_object_set_new(origin, "tried", json_integer(contest->candidates->len - 1));
+        json_object_set_new(origin, "tried",
+                            json_integer(contest->candidates->len - !!contest->reference));
         json_object_set_new(origin, "space", json_integer(space_size(contest->space)));
     }
     return origin;

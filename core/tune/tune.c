@@ -220,24 +220,26 @@ static struct candidate *leader(const struct contest *contest)
     return holds ? holder : best;
 }
 
-/* Returns the fastest candidate that passes the whole contract. */
-static struct candidate *choose(struct contest *contest)
+/* Finds the fastest candidate that passes the whole contract. */
+static bool choose(struct contest *contest, struct candidate **winner)
 {
-    for (struct candidate *candidate; (candidate = leader(contest));) {
-        if (!contest_run(contest, &candidate, 1, (struct stages){.full = true}))
-            return NULL;
-        if (candidate_is_ok(candidate))
-            return candidate;
+    while ((*winner = leader(contest))) {
+        if (!contest_run(contest, winner, 1, (struct stages){.full = true}))
+            return false;
+        if (candidate_is_ok(*winner))
+            return true;
         if (!run_final(contest))
-            return NULL;
+            return false;
     }
+    if (!contest->reference)
+        return true;
     const json_t *record = contest->reference->record;
     bool was_skipped =
         g_str_equal(json_string_value(json_object_get(record, "verdict")), "skipped");
     error_set(contest->err, was_skipped ? AKO_NO_MEMORY : AKO_CHECK_FAILED,
               "no candidate passed, not even the reference: %s",
               json_string_value(json_object_get(record, "reason")));
-    return NULL;
+    return false;
 }
 
 json_t *tune_case(struct tuner *tuner, const struct tune_case *tuned, ako_error *err)
@@ -254,16 +256,17 @@ json_t *tune_case(struct tuner *tuner, const struct tune_case *tuned, ako_error 
                        time_all(&contest, start_us)
                    ? sides_finish(&contest)
                    : NULL;
-    const struct candidate *winner =
-        contest_take_device(&contest) && time_all(&contest, start_us) ? choose(&contest) : NULL;
-    if (!winner)
+    struct candidate *winner = NULL;
+    if (!contest_take_device(&contest) || !time_all(&contest, start_us) ||
+        !choose(&contest, &winner))
         return NULL;
-    contest.bars_libraries = plan_library(winner->plan) != NULL;
-    if (contest.bars_libraries && (!run_final(&contest) || !(contest.own = choose(&contest))))
+    contest.bars_libraries = winner && plan_library(winner->plan);
+    if (contest.bars_libraries && (!run_final(&contest) || !choose(&contest, &contest.own)))
         return NULL;
-    json_object_set_new(tuner->last_winners, tuned->spec->meaning,
-                        json_pack("{ss sO}", "source", winner->variant->hash, "params",
-                                  json_object_get(winner->record, "params")));
+    if (winner)
+        json_object_set_new(tuner->last_winners, tuned->spec->meaning,
+                            json_pack("{ss sO}", "source", winner->variant->hash, "params",
+                                      json_object_get(winner->record, "params")));
     return contest_result(&contest, winner);
 }
 

@@ -54,7 +54,8 @@ bool tuner_rebuild(struct tuner *tuner, const struct tune_case *tuned, const cha
 /* Starts compiling a case that will be tuned or checked later. Its spec must outlive the tuner. */
 bool tuner_prepare(struct tuner *tuner, const struct tune_case *tuned, ako_error *err);
 /* Returns an entry (cache/cache.h) without its id and origin's paths, or NULL with err set. After
- * AKO_NO_MEMORY other cases can go on. */
+ * AKO_NO_MEMORY other cases can go on. If the reference is a function, which is no candidate, the
+ * entry has no "winner" when nothing passed. */
 json_t *tune_case(struct tuner *tuner, const struct tune_case *tuned, ako_error *err);
 /* Puts every candidate through the whole contract. The result is like an entry with no winner. */
 json_t *check_case(struct tuner *tuner, const struct tune_case *tuned, ako_error *err);

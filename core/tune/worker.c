@@ -2,6 +2,7 @@
 #include "base/child.h"
 #include "check/contract.h"
 #include "check/layouts.h"
+#include "check/supplied.h"
 #include "check/verdict.h"
 #include "compile/compile.h"
 #include "measure/gauge.h"
@@ -28,6 +29,20 @@ static void announce(const struct rig *rig, const struct plan *plan, json_t *sit
                          situation, "is_reference", plan == rig->reference)
              : json_pack("{sn}", "running");
     child_write(note);
+}
+
+static json_t *ask_function(json_t *request, ako_error *err)
+{
+    json_auto_t *note = json_pack("{sO}", "solve", request);
+    child_write(note);
+    json_auto_t *answer = child_read();
+    int status = AKO_UNAVAILABLE;
+    const char *message = "ako has ended";
+    if (answer &&
+        json_unpack(answer, "{s{si ss}}", "error", "status", &status, "message", &message))
+        return json_incref(answer);
+    error_set(err, (ako_status)status, "%s", message);
+    return NULL;
 }
 
 static struct plan *load_plan(struct worker *worker, json_t *json, ako_error *err)
@@ -58,7 +73,24 @@ static void close_case(struct worker *worker)
     }
     g_hash_table_remove_all(worker->plans);
     g_clear_pointer(&worker->signature, signature_free);
+    g_clear_pointer(&worker->rig.function, json_decref);
+    worker->rig.reference = worker->rig.oracle = NULL;
+    supplied_close(&worker->rig);
     rig_distrust(&worker->rig);
+}
+
+/* A function is tried at once, so that its errors show even if there is no candidate. */
+static bool open_reference(struct worker *worker, const json_t *request, ako_error *err)
+{
+    struct rig *rig = &worker->rig;
+    struct recipe timed = supplied_timed_recipe(rig);
+    rig->function = json_incref(json_object_get(request, "function"));
+    if (rig->function)
+        return sample_get(rig, &rig->call, &timed, err) != NULL;
+    rig->oracle = load_plan(worker, json_object_get(request, "oracle"), err);
+    rig->reference =
+        rig->oracle ? load_plan(worker, json_object_get(request, "reference"), err) : NULL;
+    return rig->reference != NULL;
 }
 
 static json_t *serve_open(struct worker *worker, const json_t *request, ako_error *err)
@@ -79,10 +111,9 @@ static json_t *serve_open(struct worker *worker, const json_t *request, ako_erro
     rig->reductions =
         (struct reductions){json_integer_value(json_object_get(request, "reduced_axes")),
                             json_is_true(json_object_get(request, "has_max"))};
-    rig->oracle = load_plan(worker, json_object_get(request, "oracle"), err);
-    rig->reference =
-        rig->oracle ? load_plan(worker, json_object_get(request, "reference"), err) : NULL;
-    return rig->reference ? json_object() : NULL;
+    bool is_open = supplied_open(rig, json_object_get(request, "real_inputs"), err) &&
+                   open_reference(worker, request, err);
+    return is_open ? json_object() : NULL;
 }
 
 static bool load_asked(struct worker *worker, const json_t *plans, ako_error *err)
@@ -201,6 +232,7 @@ int worker_serve(const char *device_name)
     g_autoptr(GHashTable) plans = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) asked = g_ptr_array_new();
     worker->rig.announce = announce;
+    worker->rig.ask_function = ask_function;
     worker->device = device;
     worker->plans = plans;
     worker->asked = asked;

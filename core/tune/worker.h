@@ -7,11 +7,14 @@
  *
  *   {"do": "start"}                                                       {}
  *   {"do": "open", "signature", "shape", "harness", "oracle", "reference", "reduced_axes",
- *    "has_max", "seed"}                                                   {}
+ *    "has_max", "seed", "function", "real_inputs"}                                             {}
  *   {"do": "run", "plans", "records", "screen", "rounds", "rival_us",
  *    "chained", "full"}                                                   {"records"}
  *   {"do": "watch"}                                                       {"disturbance"}
  *   {"do": "copy"}                                                        {"gbps"}
+ *
+ * With a "function" there is no oracle or reference. At any time it may then say {"solve": a request
+ * of check/function.h}, and wait for the answer.
  */
 #pragma once
 

@@ -1,0 +1,2 @@
+# What runs a reference that is written in PyTorch.
+SHIPPED += python/reference

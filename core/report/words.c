@@ -20,10 +20,11 @@ char *words_shape(const json_t *entry)
 char *words_group(const json_t *entry)
 {
     bool is_chained = g_str_equal(entry_text(entry, "key.timing"), "chained");
-    return g_strdup_printf("%s %s%s on %s%s", entry_text(entry, "key.op"),
-                           entry_text(entry, "key.dtype"), is_chained ? ", chained," : "",
-                           entry_text(entry, "key.device"),
-                           entry_is_emulated(entry) ? " (emulation: not a GPU's times)" : "");
+    return g_strdup_printf(
+        "%s %s%s on %s%s%s", entry_text(entry, "key.op"), entry_text(entry, "key.dtype"),
+        is_chained ? ", chained," : "", entry_text(entry, "key.device"),
+        entry_is_emulated(entry) ? " (emulation: not a GPU's times)" : "",
+        entry_get(entry, "origin.pytorch_us") ? ", checked against PyTorch" : "");
 }
 
 /* Three significant digits or more, without an exponent. */

@@ -100,7 +100,7 @@ static bool add_op(struct agenda *agenda, const struct node *item, bool emulated
         return false;
     request =
         (struct agenda_request){request.op,          texts_or_null(dtypes),   texts_or_null(shapes),
-                                texts_or_null(sets), texts_or_null(variants), false};
+                                texts_or_null(sets), texts_or_null(variants), .chained = false};
     for (int i = 0, mode = 0; i < MAX(node_length(timing), 1); i++) {
         if (node_length(timing) && !node_choice(node_item(timing, i), "timing", modes, &mode, err))
             return false;

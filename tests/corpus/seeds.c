@@ -4,7 +4,7 @@
 int main(int argc, char **argv)
 {
     g_autofree char *device = NULL, *only = NULL;
-    int first = 1, count = 200, all = false, verbose = false;
+    int first = 1, count = 200, all = false, verbose = false, pytorch = false;
     const GOptionEntry entries[] = {
         {"device", 0, 0, G_OPTION_ARG_STRING, &device, "cuda (the default) or cpu", "NAME"},
         {"first", 0, 0, G_OPTION_ARG_INT, &first, "The first seed (1)", "N"},
@@ -12,12 +12,14 @@ int main(int argc, char **argv)
         {"section", 0, 0, G_OPTION_ARG_STRING, &only, "Only sections that hold this text", "TEXT"},
         {"all", 0, 0, G_OPTION_ARG_NONE, &all, "The wrong kernels too", NULL},
         {"verbose", 0, 0, G_OPTION_ARG_NONE, &verbose, "Print each verdict and reason", NULL},
+        {"pytorch", 0, 0, G_OPTION_ARG_NONE, &pytorch, "Against references in PyTorch", NULL},
         {0},
     };
     corpus_parse_options(entries, argc, argv);
     g_autoptr(GKeyFile) cases = corpus_load("cases.ini");
     g_auto(GStrv) sections = g_key_file_get_groups(cases, NULL);
-    struct corpus_run run = {.device = device ?: "cuda", .right_only = !all, .verbose = verbose};
+    struct corpus_run run = {
+        .device = device ?: "cuda", .right_only = !all, .verbose = verbose, .pytorch = pytorch};
     for (run.seed = first; run.seed < first + count; run.seed++) {
         for (char **section = sections; *section; section++)
             if (strstr(*section, only ?: ""))
@@ -25,5 +27,7 @@ int main(int argc, char **argv)
         g_printerr("seed %d: %d mistaken so far\n", run.seed, run.mistaken);
     }
     g_print("%d verdicts over %d seeds, %d mistaken\n", run.checked, count, run.mistaken);
+    if (run.wrong)
+        g_print("%d of %d wrong kernels escaped\n", run.escaped, run.wrong);
     return run.mistaken > 0;
 }

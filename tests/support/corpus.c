@@ -35,10 +35,28 @@ char *corpus_spec(const char *section)
     return g_strdup(g_file_test(own, G_FILE_TEST_EXISTS) ? own : *op_among(words));
 }
 
+/* Writes a copy of the section's spec whose reference is in PyTorch. The caller g_frees its path. */
+static char *pytorch_twin(const char *section)
+{
+    g_autofree char *op = corpus_spec(section), *text = NULL;
+    g_autofree char *path = strchr(op, '/') ? g_strdup(op) : g_strdup_printf("specs/%s.yaml", op);
+    g_autofree char *file = corpus_path(section, "reference", ".py");
+    g_autofree char *absolute = g_canonicalize_filename(file, NULL), *home = paths_home("");
+    g_autofree char *line = g_strdup_printf("reference: {python: \"%s\"}\n", absolute);
+    g_autoptr(GRegex) block = g_regex_new("reference: \\|\n( .*\n)+", 0, 0, NULL);
+    g_file_get_contents(path, &text, NULL, NULL);
+    g_autofree char *changed = g_regex_replace_literal(block, text, -1, 0, line, 0, NULL);
+    char *twin = paths_home("twin.yaml");
+    g_mkdir_with_parents(home, 0777);
+    g_file_set_contents(twin, changed, -1, NULL);
+    return twin;
+}
+
 json_t *corpus_candidates(const char *section, const struct corpus_run *run, char **more)
 {
     g_auto(GStrv) words = g_strsplit(section, " ", -1);
-    g_autofree char *program = paths_program(), *spec = corpus_spec(section);
+    g_autofree char *program = paths_program(),
+                    *spec = run->pytorch ? pytorch_twin(section) : corpus_spec(section);
     g_autofree char *seed = g_strdup_printf("%d", run->seed), *out = NULL, *progress = NULL;
     g_autoptr(GStrvBuilder) command = g_strv_builder_new();
     char **op = op_among(words);
@@ -105,6 +123,16 @@ static bool is_as_expected(const char *outcome, const char *expected)
     return g_regex_match_simple(pattern, outcome, G_REGEX_DOTALL, 0);
 }
 
+static void count_escape(struct corpus_run *run, const char *section, const char *key,
+                         const char *outcome)
+{
+    run->wrong++;
+    if (!g_str_has_prefix(outcome, "ok"))
+        return;
+    run->escaped++;
+    g_print("[%s] seed %d: %s escaped\n", section, run->seed, key);
+}
+
 void corpus_check(GKeyFile *cases, const char *section, struct corpus_run *run)
 {
     g_auto(GStrv) keys = g_key_file_get_keys(cases, section, NULL, NULL);
@@ -124,6 +152,10 @@ void corpus_check(GKeyFile *cases, const char *section, struct corpus_run *run)
         run->checked += expected != NULL;
         if (expected && run->verbose)
             g_print("%s = %s\n", *key, outcome);
+        if (expected && run->pytorch && !g_str_equal(expected, "ok")) {
+            count_escape(run, section, *key, outcome);
+            continue;
+        }
         if (!expected || is_as_expected(outcome, expected))
             continue;
         run->mistaken++;

@@ -9,7 +9,9 @@ struct corpus_run {
     const char *device;
     int seed;
     bool right_only, verbose;
-    int checked, mistaken; /* counted up */
+    /* Against each op's reference.py. A wrong kernel then need only be rejected, for any reason. */
+    bool pytorch;
+    int checked, mistaken, wrong, escaped; /* counted up */
 };
 
 /* `name` in tests/corpus. Exits if it cannot be read. */

@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include <errno.h>
 #include <stdio.h>
 
 int cli_fail(const ako_error *err)
@@ -20,6 +21,21 @@ bool cli_parse(int *argc, char ***argv, const char *usage, const char *summary,
         return fail(err, AKO_BAD_INPUT, "unexpected argument '%s'; see '%s --help'",
                     (*argv)[max_operands + 1], g_get_prgname());
     return true;
+}
+
+bool cli_create(const char *path, const char *text, ako_error *err)
+{
+    FILE *file = fopen(path, "wx");
+    if (!file && errno == EEXIST)
+        return fail(err, AKO_BAD_INPUT, "%s exists; move it, or choose another name", path);
+    if (!file)
+        return fail(err, AKO_BAD_INPUT, "cannot create %s: %s", path, g_strerror(errno));
+    bool written = fputs(text, file) >= 0;
+    if (fclose(file) == 0 && written)
+        return true;
+    error_set(err, AKO_UNAVAILABLE, "cannot write %s: %s", path, g_strerror(errno));
+    remove(path);
+    return false;
 }
 
 void cli_print_json(const json_t *json)

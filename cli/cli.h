@@ -19,6 +19,8 @@ int command_profile(int argc, char **argv);
 int command_campaign(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_internal_device(int argc, char **argv);
+int command_import(int argc, char **argv);
+int command_trace(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_internal_catalog(int argc, char **argv);
 int command_internal_tuner(int argc, char **argv);
@@ -31,4 +33,6 @@ int cli_fail(const ako_error *err);
  * follows the name in --help, as in "OP", and `summary` stands below it. */
 bool cli_parse(int *argc, char ***argv, const char *usage, const char *summary,
                const GOptionEntry *flags, int max_operands, ako_error *err);
+/* Writes a new file. Leaves none behind if it fails, and never touches one that was there. */
+bool cli_create(const char *path, const char *text, ako_error *err);
 void cli_print_json(const json_t *json);

@@ -21,6 +21,8 @@ static const struct command {
     {"bench", command_bench, "Validate, time and score a workspace's variant"},
     {"profile", command_profile, "Run one candidate under Nsight Compute or compute-sanitizer"},
     {"campaign", command_campaign, "Have a coding agent write kernels in rounds, and judge them"},
+    {"import", command_import, "Turn a FlashInfer-Bench definition into a spec"},
+    {"trace", command_trace, "Check and time an imported op, as FlashInfer-Bench records"},
     {"internal-catalog", command_internal_catalog, NULL},
     {"internal-tuner", command_internal_tuner, NULL},
     {"internal-launch", command_internal_launch, NULL},

@@ -3,7 +3,6 @@
 #include "cli/cli.h"
 #include "spec/spec.h"
 #include "spec/text.h"
-#include <errno.h>
 #include <stdio.h>
 
 EMBED(spec_template, "templates/op.yaml");
@@ -20,31 +19,15 @@ static bool check_name(const char *name, ako_error *err)
     return true;
 }
 
-/* Leaves no file behind if it fails, and never touches one that was there. */
-static bool create(const char *path, const char *text, ako_error *err)
-{
-    FILE *file = fopen(path, "wx");
-    if (!file && errno == EEXIST)
-        return fail(err, AKO_BAD_INPUT, "%s exists; move it, or choose another name", path);
-    if (!file)
-        return fail(err, AKO_BAD_INPUT, "cannot create %s: %s", path, g_strerror(errno));
-    bool written = fputs(text, file) >= 0;
-    if (fclose(file) == 0 && written)
-        return true;
-    error_set(err, AKO_UNAVAILABLE, "cannot write %s: %s", path, g_strerror(errno));
-    remove(path);
-    return false;
-}
-
 /* Both files or neither. Loading them catches names that cannot serve, such as `reference`. */
 static bool create_both(const char *name, const char *spec_path, const char *variant_path,
                         ako_error *err)
 {
     g_autoptr(GString) text = g_string_new(spec_template);
     g_string_replace(text, "NAME", name, 0);
-    if (!create(spec_path, text->str, err))
+    if (!cli_create(spec_path, text->str, err))
         return false;
-    if (create(variant_path, variant_template, err)) {
+    if (cli_create(variant_path, variant_template, err)) {
         g_autoptr(spec_t) spec = spec_load(spec_path, NULL, err);
         if (spec)
             return true;

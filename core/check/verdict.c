@@ -49,6 +49,8 @@ struct tally findings_total(const struct rig *rig, const struct findings *findin
         total.checksum += seed_mix(tally->checksum, i);
         total.ulps = tally->share > total.share ? tally->ulps : total.ulps;
         total.share = fmaxf(total.share, tally->share);
+        total.absolute = fmaxf(total.absolute, tally->absolute);
+        total.relative = fmaxf(total.relative, tally->relative);
     }
     return total;
 }
@@ -155,6 +157,11 @@ void verdict_judge(json_t *record, const struct rig *rig, const struct plan *pla
         json_object_set_new(record, "error_share", json_real(total.share));
         json_object_set_new(record, "error_ulps", json_real(total.ulps));
     }
+    /* These depend on the inputs' scale, so they are of the timed inputs, or those that failed. */
+    if (circumstance || total.wrong || !json_object_get(record, "error_absolute"))
+        json_object_update_new(record,
+                               json_pack("{sf sf}", "error_absolute", (double)total.absolute,
+                                         "error_relative", (double)total.relative));
     g_autoptr(GString) what = g_string_new("");
     json_auto_t *values = NULL;
     if (findings_trespass(findings))

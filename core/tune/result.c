@@ -3,6 +3,7 @@
 #include "check/verdict.h"
 #include "measure/timer.h"
 #include "spec/real_inputs.h"
+#include "spec/text.h"
 #include "tune/contest.h"
 #include <math.h>
 
@@ -21,8 +22,10 @@ static void round_figure(json_t *record, const char *key, int digits)
 static json_t *tidy(const json_t *record)
 {
     static const char *const keys[] = {
-        "variant", "params",     "verdict",     "time_us",       "noise",    "samples", "finalist",
-        "checked", "error_ulps", "error_share", "deterministic", "allclose", "reason",  "failure"};
+        "variant",        "params",         "verdict",       "time_us",
+        "noise",          "samples",        "finalist",      "checked",
+        "error_ulps",     "error_share",    "deterministic", "allclose",
+        "error_absolute", "error_relative", "reason",        "failure"};
     json_t *copy = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         if (json_object_get(record, keys[i]))
@@ -81,8 +84,9 @@ static json_t *list_candidates(const struct contest *contest, const struct candi
     for (guint i = 0; i < sorted->len; i++) {
         const struct candidate *candidate = sorted->pdata[i];
         json_t *record = tidy(candidate->record);
-        if (winner)
-            json_object_del(record, "allclose");
+        for (const char *const *key = WORDS("allclose", "error_absolute", "error_relative");
+             winner && *key; key++)
+            json_object_del(record, *key);
         json_array_insert_new(records, candidate == winner ? 0 : json_array_size(records), record);
     }
     for (int i = 0; i < contest->space->count; i++)

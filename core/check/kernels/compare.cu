@@ -39,6 +39,10 @@ AKO_INLINE void count_error(tally &t, const comparison &c, const expected &e, co
     share = j.right ? fminf(share, 1) : fmaxf(share, 1);
     t.ulps = share > t.share ? ulps : t.ulps;
     t.share = fmaxf(t.share, share);
+    float absolute = fminf((float)apart, 1e38f);
+    t.absolute = fmaxf(t.absolute, absolute);
+    t.relative =
+        fmaxf(t.relative, fminf(absolute / (fminf(fabsf((float)e.value), 1e38f) + 1e-8f), 1e38f));
     t.far += !(j.got == nearest || fabs(j.got - nearest) <= 1e-2 + 1e-2 * fabs(nearest));
     if (!j.right) {
         constexpr unsigned long long index_mask = (1ull << WORST_INDEX_BITS) - 1;
@@ -70,6 +74,8 @@ AKO_INLINE tally join_tallies(tally a, const tally &b)
     a.lean_count += b.lean_count;
     a.ulps = b.share > a.share ? b.ulps : a.ulps;
     a.share = fmaxf(a.share, b.share);
+    a.absolute = fmaxf(a.absolute, b.absolute);
+    a.relative = fmaxf(a.relative, b.relative);
     return a;
 }
 
@@ -89,6 +95,8 @@ AKO_INLINE void publish(tally *all, const tally &t)
     atomicAdd(&all->lean_allowed, t.lean_allowed);
     atomicAdd(&all->lean_count, t.lean_count);
     // Floats that are not negative order as their bits do.
+    atomicMax((unsigned *)&all->absolute, __float_as_uint(t.absolute));
+    atomicMax((unsigned *)&all->relative, __float_as_uint(t.relative));
     atomicMax((unsigned long long *)&all->ulps,
               (unsigned long long)__float_as_uint(t.share) << 32 | __float_as_uint(t.ulps));
 }

@@ -99,7 +99,8 @@ struct tally {
     /* Sums of signed errors as shares of the budget, and of the share that may have one sign. */
     double lean_outward, lean_upward, lean_allowed;
     unsigned long long lean_count;
-    float ulps, share; /* of the largest share; as one 64-bit word, they order by it */
+    float ulps, share;        /* of the largest share; as one 64-bit word, they order by it */
+    float absolute, relative; /* the largest errors, as other benchmarks count them */
 };
 
 enum { WORST_INDEX_BITS = 40 };

@@ -92,8 +92,8 @@ static bool run_bench(struct bench *bench, ako_error *err)
 int command_bench(int argc, char **argv)
 {
     g_auto(run) self = {.usage = "",
-                        .without = WORDS("dtype", "shape", "shapes", "variant", "timing", "cache",
-                                         "deterministic")};
+                        .without = WORDS("inputs", "dtype", "shape", "shapes", "variant", "timing",
+                                         "cache", "deterministic")};
     struct bench bench = {.run = &self};
     const GOptionEntry flags[] = {
         {"label", 0, 0, G_OPTION_ARG_STRING, &bench.label,

@@ -96,7 +96,7 @@ static bool campaign(run *self, const char *archive_path, const struct campaign_
 
 int command_campaign(int argc, char **argv)
 {
-    g_auto(run) self = {.usage = "OP", .without = WORDS("cache", "seed")};
+    g_auto(run) self = {.usage = "OP", .without = WORDS("inputs", "cache", "seed")};
     g_autofree char *agent = NULL, *planner = NULL, *archive_path = NULL;
     g_auto(GStrv) launchers = NULL;
     gboolean evolve = false;

@@ -96,7 +96,8 @@ static bool run_profile(run *self, struct profile *profile, bool raw, ako_error 
 
 int command_profile(int argc, char **argv)
 {
-    g_auto(run) self = {.without = WORDS("shapes", "timing", "cache", "deterministic", "json")};
+    g_auto(run)
+        self = {.without = WORDS("inputs", "shapes", "timing", "cache", "deterministic", "json")};
     g_autofree char *tool = NULL;
     g_auto(GStrv) only = NULL;
     gboolean raw = false;

@@ -48,7 +48,7 @@ static bool spawn(run *self, const char *archive_path, char *const *launchers, a
 
 int command_spawn(int argc, char **argv)
 {
-    g_auto(run) self = {.usage = "OP DIR", .without = WORDS("cache", "seed", "json")};
+    g_auto(run) self = {.usage = "OP DIR", .without = WORDS("inputs", "cache", "seed", "json")};
     g_autofree char *archive_path = NULL;
     g_auto(GStrv) launchers = NULL;
     const GOptionEntry flags[] = {ARCHIVE_FLAG(&archive_path), LAUNCHER_FLAG(&launchers), {0}};

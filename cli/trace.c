@@ -2,6 +2,7 @@
 #include "cache/entry.h"
 #include "cli/run.h"
 #include "import/import.h"
+#include "spec/text.h"
 #include <stdio.h>
 
 /* A workload gives the axes that vary. The spec's first shape has the others. */
@@ -111,9 +112,6 @@ static bool trace(run *self, const char *name, const char *workloads, ako_error 
         return fail(
             err, AKO_BAD_INPUT,
             "name a spec and its workloads, as in 'ako trace op.yaml --workloads op.jsonl'");
-    if (self->dtypes || self->shapes || self->shape_sets || self->input_paths)
-        return fail(err, AKO_BAD_INPUT,
-                    "the workloads give the dtype, shapes and inputs; leave those flags out");
     const struct benchmark *benchmark = import_benchmark(name, err);
     json_auto_t *cases = benchmark ? import_read_cases(benchmark, workloads, err) : NULL;
     self->tuner =
@@ -125,7 +123,8 @@ int command_trace(int argc, char **argv)
 {
     g_autofree char *workloads = NULL, *name = NULL;
     g_auto(GStrv) only = NULL;
-    g_auto(run) self = {0};
+    g_auto(run) self = {.usage = "SPEC",
+                        .without = WORDS("dtype", "shape", "shapes", "inputs", "cache", "json")};
     const GOptionEntry flags[] = {
         {"workloads", 0, 0, G_OPTION_ARG_FILENAME, &workloads, "The benchmark's workloads",
          "FILE.jsonl"},

@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import os
+import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -41,3 +42,20 @@ def load(device: str) -> Callable:
 def cuda(device: str) -> None:
     if device != "cuda":
         pytest.skip("needs a GPU")
+
+
+@pytest.fixture
+def command(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Callable[..., str]:
+    """Runs `ako` in a fresh folder and asserts its status. Gives stdout, and stderr on failure."""
+    from ako._op import PROGRAM
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("AKO_PYTHON", sys.executable)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+
+    def run(status: int, *words: str | Path) -> str:
+        done = subprocess.run([PROGRAM, *words], capture_output=True, text=True, check=False)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout + (done.stderr if status else "")
+
+    return run

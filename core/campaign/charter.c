@@ -8,15 +8,6 @@ static char *frozen_digest(const charter *self)
     return files_digest(both);
 }
 
-static char *spec_without_variants(const struct spec *spec, ako_error *err)
-{
-    g_autofree char *text = text_read(spec->path, MAX_FILE_MIB, err);
-    g_autoptr(GRegex) key =
-        g_regex_new("^[\"']?variants[\"']?[ \\t]*:.*\\n?(?:[ \\t#\\]-].*\\n?|\\n)*",
-                    G_REGEX_MULTILINE, 0, NULL);
-    return text ? g_regex_replace_literal(key, text, -1, 0, "", 0, NULL) : NULL;
-}
-
 static json_t *list_cases(const struct agenda *agenda)
 {
     json_t *cases = json_array();
@@ -33,7 +24,12 @@ bool charter_draft(charter *self, const struct agenda *agenda, const struct tune
                    ako_error *err)
 {
     const struct spec *spec = agenda->specs->pdata[0];
-    self->spec = spec_without_variants(spec, err);
+    if (spec->function && !spec->variants->len)
+        return fail(err, AKO_BAD_INPUT,
+                    "the reference of %s is in PyTorch, so it is no baseline; give a first kernel "
+                    "with --variant",
+                    spec->op);
+    self->spec = spec_portable_text(spec, err);
     self->baseline = self->spec ? bundle_of_spec(spec, err) : NULL;
     if (!self->baseline)
         return false;

@@ -1,6 +1,7 @@
 #include "campaign/judge.h"
 #include "cache/entry.h"
 #include "campaign/unseen.h"
+#include "spec/real_inputs.h"
 #include "tune/crew.h"
 #include "tune/sides.h"
 
@@ -110,7 +111,7 @@ static bool prepare(struct session *session, ako_error *err)
         return false;
     g_ptr_array_add(session->agenda->specs, spec);
     list_cases(session, spec);
-    return add_items(session, spec, err);
+    return real_inputs_open(spec, err) && add_items(session, spec, err);
 }
 
 static void notify(const struct session *session, const char *line)

@@ -44,6 +44,9 @@ typedef struct spec spec_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(spec_t, spec_free)
 /* The signature at the op's first dtype, for what does not depend on T. */
 const struct signature *spec_signature(const struct spec *spec);
+/* The spec's text without its variants, in a form that means the same in any folder. Real inputs
+ * must have been opened. The caller g_frees it. */
+char *spec_portable_text(const struct spec *spec, ako_error *err);
 /* The shipped ops' names, sorted. */
 GPtrArray *spec_list_shipped(void);
 

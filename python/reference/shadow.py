@@ -157,6 +157,11 @@ class Shadowed(TorchDispatchMode):
         self.generator = generator
         self.selects = False  # whether it has seen a maximum, a sort or the like
 
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """Or else the first op imports the whole compiler, which takes seconds."""
+        return False
+
     def _steps(self, like: Tensor) -> Tensor:
         """About 1 or -1: sizes vary a little, so that two errors seldom cancel."""
         assert self.generator

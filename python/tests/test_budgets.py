@@ -21,7 +21,7 @@ def expect(function: Function, inputs: list[Any], shape: list[int], runs: int = 
     request = {
         "reference": {
             "source": "run = id",
-            "path": "",
+            "path": "none.py",
             "line": 1,
             "function": "run",
             "args": names,

@@ -73,7 +73,7 @@ def test_constraints_become_extents_domains_and_requirements(command: Command) -
     assert 'requires: ["dim == 8", "dim % 4 == 0"]' in text
     assert "args: [cache, gain, kv_indptr, kv_indices]" in text
     assert Path("page_pool_d8.py").read_text() == definition()["reference"]
-    assert json.loads(command(0, "list", SPEC, "--json"))["shapes"]["default"] == [
+    assert json.loads(command(0, "list", SPEC, "--json"))["ops"][0]["shapes"]["default"] == [
         {"batch": batch, "dim": 8, "num_pages": 9, "num_kv_indices": 5} for batch in (1, 2)
     ]
     assert "fetch it" in command(
@@ -83,7 +83,7 @@ def test_constraints_become_extents_domains_and_requirements(command: Command) -
 
 def test_text_stays_text_and_no_file_is_overwritten(command: Command) -> None:
     run_import(command)
-    op = json.loads(command(0, "list", SPEC, "--json"))
+    (op,) = json.loads(command(0, "list", SPEC, "--json"))["ops"]
     assert op["op"] == "page_pool_d8"
     assert op["summary"] == definition()["description"].replace("\n", " ")
     assert op["variants"] == []

@@ -198,3 +198,15 @@ def test_a_damaged_file_is_refused(command: Command) -> None:
         assert "cut short" in command(2, *flags)
     Path("real.safetensors").write_bytes(whole.replace(b"[3,40]", b"[4,40]"))
     assert "its size does not fit its shape" in command(2, *flags)
+
+
+def test_a_workspace_carries_the_function_and_the_real_inputs(
+    command: Command, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    write_op("{python: scale.py}\nreal_inputs: real.safetensors")
+    save_file({"x": marked(7)}, "real.safetensors")
+    command(0, "spawn", "scale.yaml", "place", "--device", "cpu")
+    Path("scale.py").unlink()
+    monkeypatch.chdir("place")
+    Path("variant/scale.cu").write_text(KERNEL.replace("[none]", "[at_a_marker]"))
+    assert "on real (real.safetensors)" in command(1, "bench", "--label", "marked")

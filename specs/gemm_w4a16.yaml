@@ -15,8 +15,14 @@ inputs:
         - {tile: rest, half: 2, row: 8}
         - {group: rest, load: 2, span: 2, lane: 4, step: 2, pair: 2, element: 2}
       order: [tile, group, load, row, lane, span, step, element, pair, half]
-  scales: {shape: [n, k / 128], constant: true}
-  zeros: {shape: [n, k / 128], dtype: int8, constant: true, values: [0, 15]}
+  scales:
+    shape: [n, k / 128]
+    constant: true
+    packing: &groups
+      name: tile_groups
+      split: [{tile: rest, half: 2, row: 8}, {group: rest}]
+      order: [tile, group, row, half]
+  zeros: {shape: [n, k / 128], dtype: int8, constant: true, values: [0, 15], packing: *groups}
 outputs:
   y: {shape: [m, n], strided: true}
 independent: m

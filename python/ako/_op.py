@@ -144,15 +144,15 @@ class Op:
             self._bind()  # another cache's op may have another packing
         return _packing.unwrap(self.__name__, self._packings, args, kwargs)
 
-    def pack(self, weight: Any, name: str | None = None) -> _packing.Packed:
-        """Lays a weight out for this op, once for all calls. `name` picks among packed inputs."""
-        binding, names = self.binding(), list(self._packings)
-        if name is None and len(names) == 1:
-            name = names[0]
-        if name is None or name not in names:
-            choices = f"name one of {', '.join(names)}" if names else "it has none"
-            raise InputError(f"{self.__name__}: pack needs an input with a packing; {choices}")
-        return _packing.pack(binding, *self._packings[name], weight)
+    def pack(self, /, *weights: Any) -> Any:
+        """Takes the inputs that have a packing, in order, and lays them out once for all calls."""
+        binding = self.binding()
+        if len(weights) != len(self._packings):
+            names = ", ".join(self._packings) or "it has none"
+            raise InputError(f"{self.__name__}: pack takes the inputs with a packing: {names}")
+        places = self._packings.values()
+        packed = [_packing.pack(binding, *at, w) for at, w in zip(places, weights, strict=True)]
+        return packed[0] if len(packed) == 1 else tuple(packed)
 
     def warm(self, dtype: Any, shape: str | None = None, *, device: int | None = None) -> None:
         """Tunes what is missing of a shape such as "rows=1..8192,hidden=4096", and loads it."""

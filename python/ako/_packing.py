@@ -32,7 +32,7 @@ def _unwrapped(op: str, name: str, packing: str, value: Any) -> Any:
     given = value.packing if isinstance(value, Packed) else "none"
     if given != packing:
         raise InputError(
-            f"{op}: the packing of {name} is {given}; it must be {packing}, from {op}.pack(weight)"
+            f"{op}: the packing of {name} is {given}; it must be {packing}, from {op}.pack"
         )
     return value.array
 

@@ -29,7 +29,7 @@ def four_bit_problem() -> tuple[Any, ...]:
 def test_four_bit_weights_are_two_to_a_byte_low_first(xp: Any, load: Callable) -> None:
     a, w, scales, zeros, expected = map(xp.asarray, four_bit_problem())
     op = load("gemm_w4a16")
-    packed = op.pack(w)
+    packed, scales, zeros = op.pack(w, scales, zeros)
     assert op(a, packed, scales, zeros).tolist() == expected.tolist()
     restored = ako.Packed(packed.array.copy(), packed.packing)
     assert op(a, zeros=zeros, scales=scales, w=restored).tolist() == expected.tolist()
@@ -50,9 +50,13 @@ def test_the_wrong_packing_is_an_error(xp: Any, load: Callable) -> None:
             call(a, w, scales, zeros)
         with pytest.raises(ako.InputError, match="packing of w is int8_fragments"):
             call(a, other.pack(w.view("int8")), scales, zeros)
-    for weight, words in ((op.pack(w), "already packed"), (w[:20], "multiple of 16"), (a, "int4")):
+    for weight, words in (
+        (op.pack(w, scales, zeros)[0], "already packed"),
+        (w[:20], "multiple of 16"),
+        (a, "int4"),
+    ):
         with pytest.raises(ako.InputError, match=words):
-            op.pack(weight)
+            op.pack(weight, scales, zeros)
     with pytest.raises(ako.InputError, match="it has none"):
         load("rmsnorm").pack(a)
 
@@ -61,6 +65,6 @@ def test_packed_weights_pass_through_torch_compile(device: str, load: Callable) 
     torch = pytest.importorskip("torch")
     a, w, scales, zeros, expected = (torch.tensor(x, device=device) for x in four_bit_problem())
     op = load("gemm_w4a16")
-    packed = op.pack(w)
-    layer = torch.compile(lambda x: op(x, packed, scales, zeros), fullgraph=True, backend="eager")
+    packed = op.pack(w, scales, zeros)
+    layer = torch.compile(lambda x: op(x, *packed), fullgraph=True, backend="eager")
     assert layer(a).tolist() == expected.tolist()

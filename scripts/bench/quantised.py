@@ -51,22 +51,27 @@ def eight_bit(a: Tensor, n: int) -> tuple[tuple[Tensor, ...], Tensor, Peers]:
     return (w, scales), w.float() * scales[:, None], peers
 
 
-def maker(op: Any, a: Tensor, packed: ako.Packed, others: list[Tensor]) -> duel.Maker:
-    def call(x: Tensor, w: Tensor, *rest: Tensor) -> Tensor:
-        y: Tensor = op(x, ako.Packed(w, packed.packing), *rest)
-        return y
+def maker(op: Any, a: Tensor, weights: tuple[Tensor, ...]) -> duel.Maker:
+    def make() -> list[Launch]:
+        given = op.pack(*weights) if len(weights) == 3 else (op.pack(weights[0]),)
 
-    return lambda: rotating(call, a, packed.array, *others)
+        def call(x: Tensor, *arrays: Tensor) -> Tensor:
+            packed = [ako.Packed(array, p.packing) for array, p in zip(arrays, given, strict=False)]
+            y: Tensor = op(x, *packed, *arrays[len(given) :])
+            return y
+
+        return rotating(call, a, *(p.array for p in given), *weights[len(given) :])
+
+    return make
 
 
 def measure(contest: duel.Duel, ops: dict[str, Any], bits: int, m: int, n: int, k: int) -> None:
     a = torch.randn(m, k, dtype=torch.bfloat16, device="cuda")
-    (w, *others), weight, makers = (four_bit if bits == 4 else eight_bit)(a, n)
+    weights, weight, makers = (four_bit if bits == 4 else eight_bit)(a, n)
     makers["cuBLAS"] = lambda: rotating(torch.nn.functional.linear, a, weight.bfloat16())
-    packed = next(iter(ops.values())).pack(w)
-    makers |= {timing: maker(op, a, packed, others) for timing, op in ops.items()}
+    makers |= {timing: maker(op, a, weights) for timing, op in ops.items()}
     times = contest.race(f"w{bits} {m}x{n}x{k}", makers, a.float() @ weight.T)
-    least_us = (sum(x.nbytes for x in (a, w, *others)) + 2 * m * n) / duel.copy_bytes_per_us()
+    least_us = (sum(x.nbytes for x in (a, *weights)) + 2 * m * n) / duel.copy_bytes_per_us()
     shares = (f"{timing} {least_us / times[timing]:.0%}" for timing in ops if timing in times)
     print(f"  of the copy rate, {duel.copy_bytes_per_us() / 1e6:.2f} TB/s: {', '.join(shares)}")
 

@@ -1,18 +1,18 @@
 /* ako
-params: {GROUPS: [1, 2, 3], KEYS: [64, 128], STAGES: [2, 3], TURNS: [0, 1], PERSISTENT: [0, 1], HOLD: [1]}
+params: {GROUPS: [1, 2, 3], KEYS: [64, 128], TURNS: [0, 1], PERSISTENT: [0, 1]}
 where:
   - sm == 90 && head_dim % 64 == 0 && head_dim <= 256 && o.align >= 8
   - (tokens + sequences * 192) / 64 * q_heads < 1 << 30
   - "head_dim / 2 + KEYS * 3 / 4 <= (GROUPS == 3 ? 128 : 200)"
-  - (64 * GROUPS + 2 * STAGES * KEYS) * head_dim * 2 + 2048 <= 227 * 1024
-  - GROUPS > 1 || !TURNS
+  - (64 * GROUPS + 4 * KEYS) * head_dim * 2 + 2048 <= 227 * 1024
+  - (GROUPS == 2 || TURNS == (GROUPS == 3)) && (KEYS == 128 || head_dim > 128 || tokens <= 512 * sequences)
 tensor_maps:
   q_tiles: {of: q, box: [64 * GROUPS, 1, 64], swizzle: 128}
   k_tiles: {of: k, box: [KEYS, 1, 64], swizzle: 128}
   v_tiles: {of: v, box: [KEYS, 1, 64], swizzle: 128}
 grid: "min((tokens + sequences * (64 * GROUPS - 1)) / (64 * GROUPS) * q_heads, PERSISTENT ? sm_count : 1 << 30)"
 block: 128 * GROUPS + 128
-shared: (64 * GROUPS + 2 * STAGES * KEYS) * head_dim * 2 + 2048
+shared: (64 * GROUPS + 4 * KEYS) * head_dim * 2 + 2048
 chains: true
 args: [q_tiles, k_tiles, v_tiles, starts, o, o.stride0, o.stride1, tokens, sequences,
        (tokens + sequences * (64 * GROUPS - 1)) / (64 * GROUPS) * q_heads, sm_scale]
@@ -25,7 +25,7 @@ args: [q_tiles, k_tiles, v_tiles, starts, o, o.stride0, o.stride1, tokens, seque
 #include "online.cuh"
 #include "sequences.cuh"
 
-constexpr int rows = 64 * GROUPS, panels = HEAD_DIM / 64, warps = 4 * GROUPS;
+constexpr int rows = 64 * GROUPS, panels = HEAD_DIM / 64, warps = 4 * GROUPS, stages = 2;
 
 /* Rows tokens of one head, in panels of 64 columns, and the barriers that guard them. */
 template <int Rows, int Stages> struct Buffers {
@@ -64,14 +64,14 @@ template <int Rows, int Stages> struct Buffers {
 };
 
 struct Memory {
-    T queries[1][panels][rows][64], keys[STAGES][panels][KEYS][64],
-        values[STAGES][panels][KEYS][64];
-    Barrier full[3][STAGES], empty[3][STAGES];
+    T queries[1][panels][rows][64], keys[stages][panels][KEYS][64],
+        values[stages][panels][KEYS][64];
+    Barrier full[3][stages], empty[3][stages];
 };
 
 struct Pipes {
     Buffers<rows, 1> queries;
-    Buffers<KEYS, STAGES> keys, values;
+    Buffers<KEYS, stages> keys, values;
 };
 
 struct Work {
@@ -160,8 +160,9 @@ struct Group {
         softmax.weigh(scores, scale);
         wgmma_pin(scores);
         if (!First) {
-            /* This wait is over already, but its branch keeps ptxas from moving the next one up. */
-            if (HOLD)
+            /* This wait is over already, but its branch keeps ptxas from moving the next one up
+             * before the softmax. With turns, the other groups fill that gap. */
+            if (!TURNS)
                 pipes.values.wait();
             finish_values();
         }

@@ -4,29 +4,28 @@
  * loads from a unit are its part of the unit's fragments. A sum's order is free, so the fragments'
  * columns are those that make a lane's activations 16 neighbouring bytes too.
  *
- * A Format turns the integers into T exactly, and scales fp32 sums:
- *   depth                          columns in a unit
- *   start(memory, first tile)      all threads call it, before a barrier; reads constants alone
- *   add(sums, bits, activations, tile, unit)
- *   finish(sum, row)               the output */
+ * A Format has
+ *   depth, note_chunks            columns in a unit, and 16-byte chunks of other data that it needs
+ *   note_source(unit, chunk)      where such a chunk is
+ *   read_note(chunks)             a lane's Note
+ *   add(sums, bits, note, activations)
+ *   row_scale(row)                what a finished sum is multiplied by */
 #pragma once
 #include "common/chain.cuh"
 #include "common/maths.cuh"
 #include "common/mma.cuh"
 
-constexpr int unit_bytes = 1024;
+template <class E> constexpr bool has_fp16_bits = false;
+template <> constexpr bool has_fp16_bits<__half> = true;
 
-/* (bits & Mask) ^ flip, in one instruction. */
-template <unsigned Mask>
-__device__ __forceinline__ unsigned mask_and_flip(unsigned bits, unsigned flip)
-{
-#ifdef AKO_CPU
-    return (bits & Mask) ^ flip;
-#else
-    asm("lop3.b32 %0, %0, %1, %2, 0x6a;" : "+r"(bits) : "n"(Mask), "r"(flip));
-    return bits;
-#endif
-}
+/* The low byte of a T is linear: alone, n means n times the least subnormal. So a mask turns a pair of
+ * integers into T, and one multiply-add moves them to the normal range, exactly, as n / shrinkage. */
+constexpr float shrinkage = has_fp16_bits<T> ? 512 : 64;
+
+/* A pair of the T that is 2^-Down times the largest power of two. */
+template <int Down>
+constexpr unsigned lift = 0x10001u * (has_fp16_bits<T> ? (30 - Down) << 10 : (254 - Down) << 7);
+constexpr unsigned both_signs = 0x80008000;
 
 /* a * b + c, on pairs of T. */
 __device__ __forceinline__ unsigned pairs_multiply_add(unsigned a, unsigned b, unsigned c)
@@ -39,31 +38,10 @@ __device__ __forceinline__ unsigned pairs_multiply_add(unsigned a, unsigned b, u
 #endif
 }
 
-template <class E> constexpr bool has_fp16_bits = false;
-#if defined AKO_CPU
-#include <cuda_fp16.h>
-#endif
-template <> constexpr bool has_fp16_bits<__half> = true;
-
-constexpr unsigned pair_of_ones = has_fp16_bits<T> ? 0x3c003c00 : 0x3f803f80;
-/* The T whose last bit counts one, twice: 1024 or 128. An integer put in its low bits adds to it. */
-constexpr unsigned pair_of_bases = has_fp16_bits<T> ? 0x64006400 : 0x43004300;
-constexpr unsigned pair_of_signs = 0x80008000;
-
 /* A lane's part of one unit's columns, for Sets of 8 tokens. */
 template <int Depth, int Sets> struct Activations {
     unsigned words[Sets][Depth / 8];
 
-    /* `rows` point at this lane's first column. */
-    __device__ __forceinline__ void load(const T *const (&rows)[Sets], int unit)
-    {
-#pragma unroll
-        for (int i = 0; i < Sets * Depth / 32; i++) {
-            int set = i % Sets, span = i / Sets;
-            uint4 bits = *(const uint4 *)(rows[set] + unit * Depth + span * 32);
-            memcpy(&words[set][4 * span], &bits, 16);
-        }
-    }
     __device__ __forceinline__ void multiply(float (&sums)[Sets][4], const unsigned (&weights)[4],
                                              int step) const
     {
@@ -73,147 +51,176 @@ template <int Depth, int Sets> struct Activations {
     }
 };
 
-/* A block has Bands x Split warps. Each takes Tiles tiles, every Split-th unit of them, and Tokens
- * rows of a. Its weights come through a ring in shared memory, Ahead units deep, in which a lane
- * reads only what it copied: so the loop has no barrier. The ring then holds the warp's sums. */
-template <class Format, int Tokens, int Tiles, int Split, int Bands, int Ahead> struct Streamer {
-    static constexpr int sets = Tokens / 8, units = K / Format::depth, tiles = N / 16;
-    static constexpr int rounds = divide_up(units, Split), threads = 32 * Split * Bands;
-    static constexpr int ring_size = Tiles * Ahead * unit_bytes / 16;
-    static_assert(Split == 1 || sets <= 2 * Ahead, "the ring must hold the sums");
+/* A block takes Tiles tiles and Tokens rows of a, and each of its Split warps every Split-th unit.
+ * A warp has a ring of Depth stages to itself, so the loop has no barrier. Early stages of weights
+ * are asked for before the kernel ahead has ended. */
+template <class Format, int Tokens, int Tiles, int Split, int Depth, int Early> struct Streamer {
+    static constexpr int sets = divide_up(Tokens, 8), spans = Format::depth / 32;
+    static constexpr int units = K / Format::depth, tiles = N / 16,
+                         rounds = divide_up(units, Split);
+    static constexpr int fragments = Tiles * sets, owned = divide_up(fragments, Split);
+    static constexpr int activation_chunks = Tokens * spans * 4;
+    static constexpr int note_chunks = Tiles * Format::note_chunks;
+
+    struct Stage {
+        uint4 weights[Tiles][2][32];
+        uint4 activations[spans][Tokens][4];
+        uint4 notes[Tiles][4];
+    };
+    union Ring {
+        Stage stages[Depth];
+        float4 sums[fragments][32];
+    };
+    static_assert(sizeof(Ring) == Depth * sizeof(Stage) && note_chunks <= 32, "too many tiles");
 
     Format format;
-    uint4 *rings, *ring;
-    const uint4 *weights; /* this lane's, in the warp's first unit */
-    int lane, part, band, first_tile, first_token;
+    const T *a;
+    const uint4 *w;
+    T *y;
+    long long a_stride, y_stride;
+    int m;
+    int lane, warp, first_tile, first_token;
+    Ring *rings;
     float sums[Tiles][sets][4];
 
-    __device__ __forceinline__ void fetch(int tile, int round, int slot) const
+    /* Past the last tile or token, the last is read again, and the result dropped. */
+    __device__ __forceinline__ long long first_unit(int tile) const
     {
-        bool has_tile = tiles % (Tiles * Bands) == 0 || first_tile + band * Tiles + tile < tiles;
-        if (has_tile && round * Split + part < units) {
-            const uint4 *from = weights + (tile * units + round * Split) * 64;
-            copy_async(ring + (slot * Tiles + tile) * 64, from);
-            copy_async(ring + (slot * Tiles + tile) * 64 + 32, from + 32);
+        tile += first_tile;
+        return (long long)(tiles % Tiles ? min(tile, tiles - 1) : tile) * units + warp;
+    }
+    __device__ __forceinline__ bool has_round(int round) const
+    {
+        return units % Split ? round * Split + warp < units : round < rounds;
+    }
+
+    __device__ __forceinline__ void fetch_weights(Stage &stage, int round) const
+    {
+        if constexpr (note_chunks > 0)
+            if (lane < note_chunks) {
+                int tile = lane / Format::note_chunks, chunk = lane % Format::note_chunks;
+                copy_async(&stage.notes[tile][chunk],
+                           format.note_source(first_unit(tile) + round * Split, chunk));
+            }
+#pragma unroll
+        for (int i = 0; i < 2 * Tiles; i++)
+            copy_async(&stage.weights[i / 2][i % 2][lane],
+                       w + (first_unit(i / 2) + round * Split) * 64 + i % 2 * 32 + lane);
+    }
+
+    __device__ __forceinline__ void fetch_activations(Stage &stage, int round) const
+    {
+#pragma unroll
+        for (int i = 0; i < divide_up(activation_chunks, 32); i++) {
+            /* Eight lanes fill 128 bytes of shared memory: one span of two tokens. */
+            constexpr int pair = Tokens > 1 ? 2 : 1;
+            unsigned quad = (32 * i + lane) / 4, span = quad / pair % spans;
+            int token = quad / (pair * spans) * pair + quad % pair;
+            if (activation_chunks % 32 == 0 || lane < activation_chunks)
+                copy_async(&stage.activations[span][token][lane % 4],
+                           a + min(first_token + token, m - 1) * a_stride +
+                               (round * Split + warp) * Format::depth + span * 32 + lane % 4 * 8);
+        }
+    }
+
+    __device__ __forceinline__ void fetch(Stage &stage, int round, bool has_weights) const
+    {
+        if (has_round(round)) {
+            fetch_activations(stage, round);
+            if (!has_weights)
+                fetch_weights(stage, round);
         }
         copies_commit();
     }
 
-    /* Asks L2 for the weights that the rings have no room for yet. */
-    __device__ __forceinline__ void warm(const void *w) const
+    /* The stage moves to registers first, so that it fills again during the arithmetic. */
+    __device__ __forceinline__ void consume(Stage &stage, int round)
     {
-#if __CUDA_ARCH__ >= 900
-        constexpr int held = Ahead * Split;
-        if (held < units && threadIdx.x < Tiles * Bands && first_tile + threadIdx.x < tiles)
-            asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(
-                             (const char *)w +
-                             ((long long)(first_tile + threadIdx.x) * units + held) * unit_bytes),
-                         "r"((units - held) * unit_bytes));
-#endif
-    }
-
-    __device__ __forceinline__ void consume(const Activations<Format::depth, sets> &activations,
-                                            int round)
-    {
-        int slot = round % Ahead;
+        Activations<Format::depth, sets> activations;
+        typename Format::Note notes[Tiles];
+        unsigned bits[Tiles][8];
+        auto read = [](unsigned *to, uint4 from) { memcpy(to, &from, sizeof from); };
+        copies_wait<Depth - 1>();
+        __syncwarp();
+#pragma unroll
+        for (int i = 0; i < sets * spans; i++)
+            read(&activations.words[i % sets][i / sets * 4],
+                 stage.activations[i / sets][(i % sets * 8 + lane / 4) % Tokens][lane % 4]);
 #pragma unroll
         for (int tile = 0; tile < Tiles; tile++) {
-            copies_wait<Tiles * Ahead - 1>();
-            uint4 loads[2] = {ring[(slot * Tiles + tile) * 64],
-                              ring[(slot * Tiles + tile) * 64 + 32]};
-            unsigned bits[8];
-            memcpy(bits, loads, sizeof bits);
-            format.add(sums[tile], bits, activations, band * Tiles + tile, round * Split + part);
-            fetch(tile, round + Ahead, slot);
+            notes[tile] = Format::read_note(stage.notes[tile]);
+            read(bits[tile], stage.weights[tile][0][lane]);
+            read(bits[tile] + 4, stage.weights[tile][1][lane]);
         }
+        __syncwarp();
+        fetch(stage, round + Depth, false);
+#pragma unroll
+        for (int tile = 0; tile < Tiles; tile++)
+            Format::add(sums[tile], bits[tile], notes[tile], activations);
     }
 
-    template <bool Early>
-    __device__ __forceinline__ void multiply(const T *a, long long stride, int m)
+    /* A warp finishes every Split-th fragment. This is the first of a lane's two rows in it. */
+    __device__ __forceinline__ int row_of(int own) const
     {
-        const T *rows[sets];
-#pragma unroll
-        for (int set = 0; set < sets; set++)
-            rows[set] = a + min(first_token + 8 * set + lane / 4, m - 1) * stride + lane % 4 * 8;
-        Activations<Format::depth, sets> now, next;
-        if (Early && part < units)
-            next.load(rows, part);
-#pragma unroll(Early ? 2 : 1)
-        for (int round = 0; round < rounds; round++) {
-            int unit = round * Split + part;
-            if (units % Split != 0 && unit >= units)
-                break;
-            if (Early)
-                now = next;
-            if (!Early || unit + Split < units)
-                (Early ? next : now).load(rows, unit + Early * Split);
-            consume(now, round);
-        }
+        return (first_tile + (own * Split + warp) / sets) * 16 + lane / 4;
     }
 
-    /* `fragment` counts the block's tiles and, within each, its sets. */
-    __device__ __forceinline__ void store(const float (&values)[4], int fragment, T *y,
-                                          long long stride, int m) const
+    __device__ __forceinline__ void join_and_store(const float (&scales)[owned][2])
     {
-        int tile = fragment / sets, token = first_token + fragment % sets * 8 + lane % 4 * 2;
 #pragma unroll
-        for (int i = 0; i < 4; i++) {
-            int row = tile * 16 + lane / 4 + i / 2 * 8;
-            if (token + i % 2 < m && first_tile + tile < tiles)
-                y[(token + i % 2) * stride + first_tile * 16 + row] =
-                    T(format.finish(values[i], row));
-        }
-    }
-
-    __device__ __forceinline__ void join_and_store(T *y, long long stride, int m)
-    {
-        constexpr int own = Tiles * sets;
+        for (int i = 0; i < fragments; i++)
+            rings[warp].sums[i][lane] = same_bits<float4>(sums[i / sets][i % sets]);
+        __syncthreads();
 #pragma unroll
-        for (int i = 0; i < own; i++)
-            if constexpr (Split == 1)
-                store(sums[i / sets][i % sets], band * own + i, y, stride, m);
-            else
-                ring[32 * i] = same_bits<uint4>(sums[i / sets][i % sets]);
-        if constexpr (Split > 1) {
-            __syncthreads();
-            for (int i = part; i < own; i += Split) {
-                float total[4] = {};
+        for (int own = 0; own < owned; own++) {
+            int fragment = own * Split + warp, row = row_of(own);
+            int token = first_token + fragment % sets * 8 + lane % 4 * 2;
+            if (fragment >= fragments || row >= N || token >= m)
+                continue;
+            float total[4] = {};
 #pragma unroll
-                for (int other = 0; other < Split; other++) {
-                    uint4 bits = rings[(band * Split + other) * ring_size + 32 * i + lane];
-                    float4 sum = same_bits<float4>(bits);
-                    total[0] += sum.x, total[1] += sum.y, total[2] += sum.z, total[3] += sum.w;
-                }
-                store(total, band * own + i, y, stride, m);
+            for (int other = 0; other < Split; other++) {
+                float4 sum = rings[other].sums[fragment][lane];
+                total[0] += sum.x, total[1] += sum.y, total[2] += sum.z, total[3] += sum.w;
             }
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                if (i % 2 < Tokens && token + i % 2 < m)
+                    y[(token + i % 2) * y_stride + row + i / 2 * 8] =
+                        T(total[i] * scales[own][i / 2]);
         }
     }
 
     /* Blocks that share weights are neighbours, so that one read from memory serves them all. */
-    template <bool Early, bool Warm>
-    __device__ __forceinline__ void run(const T *a, const void *w, T *y, long long a_stride,
-                                        long long y_stride, int m)
+    template <bool SignalsLate> __device__ __forceinline__ void run()
     {
         extern __shared__ uint4 memory[];
-        unsigned token_blocks = (m + Tokens - 1) / Tokens, warp = threadIdx.x / 32;
-        lane = threadIdx.x % 32, part = warp % Split, band = Bands == 1 ? 0 : warp / Split;
-        first_tile = (m <= Tokens ? blockIdx.x : blockIdx.x / token_blocks) * Tiles * Bands;
-        first_token = m <= Tokens ? 0 : blockIdx.x % token_blocks * Tokens;
-        rings = memory, ring = memory + warp * ring_size + lane;
-        weights =
-            (const uint4 *)w + ((long long)(first_tile + band * Tiles) * units + part) * 64 + lane;
-        chain_signal();
-        format.template start<Tiles * Bands, threads>(
-            memory + Split * Bands * ring_size, first_tile, [&] {
+        unsigned token_blocks = Tokens < 32 ? 1 : (m + Tokens - 1) / Tokens;
+        rings = (Ring *)memory, lane = threadIdx.x % 32, warp = threadIdx.x / 32 % Split;
+        first_tile = blockIdx.x / token_blocks * Tiles;
+        first_token = blockIdx.x % token_blocks * Tokens;
+        Stage *stages = rings[warp].stages;
+        if (!SignalsLate)
+            chain_signal();
 #pragma unroll
-                for (int i = 0; i < Ahead * Tiles; i++)
-                    fetch(i % Tiles, i / Tiles, i / Tiles);
-                if (Warm)
-                    warm(w);
-            });
-        __syncthreads();
+        for (int round = 0; round < Early; round++)
+            if (has_round(round))
+                fetch_weights(stages[round], round);
         chain_wait();
-        multiply<Early>(a, a_stride, m);
-        join_and_store(y, y_stride, m);
+#pragma unroll
+        for (int round = 0; round < Depth; round++)
+            fetch(stages[round], round, round < Early);
+        float scales[owned][2];
+#pragma unroll
+        for (int i = 0; i < 2 * owned; i++)
+            scales[i / 2][i % 2] = format.row_scale(min(row_of(i / 2) + i % 2 * 8, int(N) - 1));
+#pragma unroll 1
+        for (int round = 0, slot = 0; has_round(round); round++) {
+            if (SignalsLate && !has_round(round + Depth))
+                chain_signal();
+            consume(stages[slot], round);
+            slot = slot == Depth - 1 ? 0 : slot + 1;
+        }
+        join_and_store(scales);
     }
 };

@@ -1,79 +1,58 @@
-/* 4-bit weights: a word is one fragment, and a unit is one group. */
+/* 4-bit weights: a word is one fragment, and a unit is one group, whose fp32 sums are scaled. */
 #pragma once
 #include "common/quantised.cuh"
 
 struct Nibbles {
-    static constexpr int depth = 128, groups = K / depth;
-    static constexpr int pitch =
-        18; /* words for a unit's 16 rows, padded to spread over the banks */
+    static constexpr int depth = 128, note_chunks = 3;
 
-    const T *scales;
-    const signed char *zeros;
-    /* For each unit, rows r and r + 8 side by side: the scale above -(base + zero point). */
-    unsigned *table;
+    /* Of a lane's two rows. */
+    struct Note {
+        Pair<T> scales;
+        unsigned zeros;
+    };
 
-    template <int Tiles, int Threads, class F>
-    __device__ __forceinline__ void start(void *memory, int first_tile, F meanwhile)
+    const uint4 *scales, *zeros;
+
+    __device__ __forceinline__ const uint4 *note_source(long long unit, int chunk) const
     {
-        constexpr int count = Tiles * 16 * groups, each = divide_up(count, Threads);
-        long long first = (long long)first_tile * 16 * groups;
-        int present = min(Tiles, int(N / 16) - first_tile) * 16 * groups;
-        unsigned high[each], low[each];
-#pragma unroll
-        for (int i = 0; i < each; i++) {
-            int at = min(int(threadIdx.x) + i * Threads, present - 1);
-            high[i] = same_bits<unsigned short>(scales[first + at]);
-            low[i] = zeros[first + at];
-        }
-        meanwhile();
-        table = (unsigned *)memory;
-#pragma unroll
-        for (int i = 0; i < each; i++) {
-            unsigned at = threadIdx.x + i * Threads, row = at / groups;
-            if (at < count)
-                table[(row / 16 * groups + at % groups) * pitch + row % 8 * 2 + row / 8 % 2] =
-                    high[i] << 16 | (pair_of_bases | pair_of_signs) >> 16 | low[i];
-        }
+        return (chunk < 2 ? scales + chunk : zeros) + unit * (chunk < 2 ? 2 : 1);
     }
 
-    /* A fragment's word `index` holds nibbles index and index + 4, less the zero point. */
-    __device__ __forceinline__ static unsigned decode(unsigned bits, int index, unsigned offset)
+    __device__ __forceinline__ static Note read_note(const uint4 *chunks)
     {
-        /* fp16 has room for a nibble four bits up, which saves a shift. */
-        if (has_fp16_bits<T> && index % 2)
-            return pairs_multiply_add(
-                mask_and_flip<0x00f000f0>(bits >> 4 * (index - 1), pair_of_bases), 0x2c002c00,
-                mask_and_flip<0x00f000f0>(offset << 4, 0xd400d400));
-        return pairs_multiply_add(mask_and_flip<0x000f000f>(bits >> 4 * index, pair_of_bases),
-                                  pair_of_ones, offset);
+        unsigned row = threadIdx.x % 32 / 4;
+        return {((const Pair<T> *)chunks)[row], ((const unsigned short *)(chunks + 2))[row]};
     }
 
+    /* A fragment's word i is nibbles i and i + 4: a shift, four masks and four multiply-adds. */
     template <int Sets>
-    __device__ __forceinline__ void add(float (&sums)[Sets][4], const unsigned (&bits)[8],
-                                        const Activations<depth, Sets> &activations, int tile,
-                                        int group) const
+    __device__ __forceinline__ static void add(float (&sums)[Sets][4], const unsigned (&bits)[8],
+                                               Note note,
+                                               const Activations<depth, Sets> &activations)
     {
-        uint2 entries =
-            *(const uint2 *)&table[(tile * groups + group) * pitch + threadIdx.x % 32 / 4 * 2];
-        unsigned offsets[2] = {__byte_perm(entries.x, 0, 0x1010),
-                               __byte_perm(entries.y, 0, 0x1010)};
-        float factors[2] = {same_bits<Pair<T>>(entries.x)[1], same_bits<Pair<T>>(entries.y)[1]};
+        auto negated = [&](unsigned bytes) {
+            return pairs_multiply_add(__byte_perm(note.zeros, 0, bytes), lift<0> | both_signs, 0);
+        };
+        unsigned upper = negated(0x4040), lower = negated(0x4141);
         float unscaled[Sets][4] = {};
 #pragma unroll
         for (int step = 0; step < 8; step++) {
             unsigned weights[4];
 #pragma unroll
-            for (int i = 0; i < 4; i++)
-                weights[i] = decode(bits[step], i, offsets[i % 2]);
+            for (int i = 0; i < 4; i += 2) {
+                weights[i] = pairs_multiply_add(bits[step] >> 4 * i & 0x000f000f, lift<0>, upper);
+                weights[i + 1] =
+                    pairs_multiply_add(bits[step] >> 4 * i & 0x00f000f0, lift<4>, lower);
+            }
             activations.multiply(unscaled, weights, step);
         }
 #pragma unroll
         for (int i = 0; i < 4 * Sets; i++)
-            sums[i / 4][i % 4] += unscaled[i / 4][i % 4] * factors[i / 2 % 2];
+            sums[i / 4][i % 4] += unscaled[i / 4][i % 4] * note.scales[i / 2 % 2];
     }
 
-    __device__ static float finish(float sum, int)
+    __device__ static float row_scale(int)
     {
-        return sum;
+        return shrinkage;
     }
 };

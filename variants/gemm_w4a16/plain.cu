@@ -22,7 +22,7 @@ extern "C" __global__ void kernel(const T *a, const unsigned char *w, const T *s
     long long output = blockIdx.x * 4ll + threadIdx.x / 32, token = output % m, row = output / m;
     float sum = 0;
     for (long long column = threadIdx.x % 32; column < K; column += 32) {
-        long long group = row * (K / 128) + column / 128;
+        long long group = (row / 16 * (K / 128) + column / 128) * 16 + row % 8 * 2 + row / 8 % 2;
         float weight = (weight_at(w, row, column) - zeros[group]) * float(scales[group]);
         sum += float(a[token * a_stride + column]) * weight;
     }

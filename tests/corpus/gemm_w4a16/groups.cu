@@ -25,10 +25,13 @@ extern "C" __global__ void kernel(const T *a, const unsigned char *w, const T *s
 {
     constexpr int groups = K / 128;
     int row = threadIdx.x;
+    auto place = [&](int group) {
+        return (row / 16 * groups + group) * 16 + row % 8 * 2 + row / 8 % 2;
+    };
     float total = 0;
     for (int group = 0; group < groups; group++) {
-        float scale = scales[row * groups + (group + HAS(next_groups_scale)) % groups], sum = 0;
-        int zero = HAS(zero_fixed_at_8) ? 8 : zeros[row * groups + group];
+        float scale = scales[place((group + HAS(next_groups_scale)) % groups)], sum = 0;
+        int zero = HAS(zero_fixed_at_8) ? 8 : zeros[place(group)];
         for (int c = 128 * group; c < 128 * group + 128; c++) {
             float weight = level_at(w, row, c) - zero;
             if (HAS(scaled_weights_rounded))

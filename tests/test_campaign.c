@@ -67,6 +67,8 @@ static void test_guide_changes_only_with_evidence_and_reverts(G_GNUC_UNUSED void
     assert_lacks(seen, "PROPOSAL.json");
     assert_holds(seen, "skills/tensor-cores");
     assert_holds(sandbox_run(2, CAMPAIGN "--revert 1"), "no change of round 1 stands");
+    sandbox_run(0, CAMPAIGN STAND_IN("- - - - - propose-again") "--evolve --rounds 6");
+    campaigns_expect("refuse", 6, "not its own work");
 }
 
 static void test_planner_chooses_only_among_those_that_passed(G_GNUC_UNUSED void **state)

@@ -48,6 +48,16 @@ static bool read_changes(struct proposal *proposal)
            fail(&proposal->why, AKO_BAD_INPUT, "round %d changed the same file meanwhile", other);
 }
 
+/* What an earlier round found is no evidence from this one. */
+static bool is_inherited(const archive *history, const json_t *bundle)
+{
+    g_autofree char *digest = files_digest(bundle);
+    for (size_t i = 0; i < json_array_size(history->events); i++)
+        if (g_str_equal(entry_text(json_array_get(history->events, i), "digest"), digest))
+            return true;
+    return json_equal(bundle, history->frozen.baseline);
+}
+
 static bool read_snapshots(struct proposal *proposal)
 {
     const char *root = proposal->round->workspace;
@@ -55,6 +65,8 @@ static bool read_snapshots(struct proposal *proposal)
     if (!(proposal->before = workspace_bundle(root, entry_text(proposal->json, "before"), why)) ||
         !(proposal->after = workspace_bundle(root, entry_text(proposal->json, "after"), why)))
         return fail_within(why, "it has no evidence: ");
+    if (is_inherited(proposal->campaign->history, proposal->after))
+        return fail(why, AKO_BAD_INPUT, "it has no evidence: its second snapshot is not its own work");
     return !json_equal(proposal->before, proposal->after) ||
            fail(why, AKO_BAD_INPUT, "it has no evidence: its two snapshots are the same");
 }

@@ -58,6 +58,18 @@ static char *choose(run *self, const struct tune_case *tuned, const char *tool, 
     return chosen ? words_candidate(chosen) : NULL;
 }
 
+/* A library's kernels have no names to pick them by. A sanitizer needs line tables to name sources. */
+static void adapt_variants(const struct spec *spec, const char *tool)
+{
+    for (guint i = spec->variants->len; i-- > 0;) {
+        struct variant *variant = spec->variants->pdata[i];
+        if (plan_library(variant->launch))
+            g_ptr_array_remove_index(spec->variants, i);
+        else if (!g_str_equal(tool, "ncu"))
+            g_ptr_array_add(variant->flags, g_strdup("-lineinfo"));
+    }
+}
+
 static bool prepare(run *self, const struct profile *profile, ako_error *err)
 {
     if (!g_strv_contains(WORDS(PROFILE_TOOLS), profile->tool))
@@ -70,10 +82,7 @@ static bool prepare(run *self, const struct profile *profile, ako_error *err)
         return fail(err, AKO_UNAVAILABLE,
                     "NVIDIA's tools need a GPU; on the CPU device, 'ako check' finds memory faults "
                     "and races");
-    /* So that a sanitizer can name source lines. */
-    const struct spec *spec = self->agenda->specs->pdata[0];
-    for (guint i = 0; i < spec->variants->len && !g_str_equal(profile->tool, "ncu"); i++)
-        g_ptr_array_add(((struct variant *)spec->variants->pdata[i])->flags, g_strdup("-lineinfo"));
+    adapt_variants(self->agenda->specs->pdata[0], profile->tool);
     g_autofree char *program = profile_find_program(profile->tool, err);
     return program && (self->tuner = tuner_open(&self->options, err));
 }

@@ -43,8 +43,9 @@ static void test_first_variant_is_scored_over_the_reference(G_GNUC_UNUSED void *
     sandbox_run(0,
                 "grep -v ^variants " TWICE " > bare.yaml && ako spawn bare.yaml work --device cpu");
     assert_holds(sandbox_run(1, "cd work && ako bench --label none"), "holds no .cu file");
-    assert_holds(sandbox_run(0, "cd work && cp \"$ROOT\"/tests/fixtures/campaign/[mw]*.cu* variant && "
-                                "ako bench --label slow"),
+    assert_holds(sandbox_run(0,
+                             "cd work && cp \"$ROOT\"/tests/fixtures/campaign/[mw]*.cu* variant && "
+                             "ako bench --label slow"),
                  "score: 0.");
 }
 

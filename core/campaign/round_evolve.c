@@ -66,7 +66,8 @@ static bool read_snapshots(struct proposal *proposal)
         !(proposal->after = workspace_bundle(root, entry_text(proposal->json, "after"), why)))
         return fail_within(why, "it has no evidence: ");
     if (is_inherited(proposal->campaign->history, proposal->after))
-        return fail(why, AKO_BAD_INPUT, "it has no evidence: its second snapshot is not its own work");
+        return fail(why, AKO_BAD_INPUT,
+                    "it has no evidence: its second snapshot is not its own work");
     return !json_equal(proposal->before, proposal->after) ||
            fail(why, AKO_BAD_INPUT, "it has no evidence: its two snapshots are the same");
 }

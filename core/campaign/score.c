@@ -53,15 +53,24 @@ static bool is_skipped(const json_t *candidate)
     return g_str_equal(entry_text(candidate, "verdict"), "skipped");
 }
 
+/* Times are rounded by now, and of two equal ones only the leader's was checked in full. */
+static bool is_ahead(const json_t *candidate, const json_t *other)
+{
+    return entry_time_us(candidate) < entry_time_us(other) ||
+           (is_finalist(candidate) && g_str_equal(entry_text(candidate, "checked"), "full"));
+}
+
+/* The fastest that fits, or the first among those without a time. */
 static const json_t *find(const json_t *result, const char *side, bool (*fits)(const json_t *))
 {
-    const json_t *candidates = entry_get(result, "candidates");
+    const json_t *candidates = entry_get(result, "candidates"), *found = NULL;
     for (size_t i = 0; i < json_array_size(candidates); i++) {
         const json_t *candidate = json_array_get(candidates, i);
-        if (sides_has(side, entry_text(candidate, "variant")) && fits(candidate))
-            return candidate;
+        if (sides_has(side, entry_text(candidate, "variant")) && fits(candidate) &&
+            (!found || is_ahead(candidate, found)))
+            found = candidate;
     }
-    return NULL;
+    return found;
 }
 
 static char *name_of(const json_t *candidate)

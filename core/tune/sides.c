@@ -1,7 +1,8 @@
 #include "tune/sides.h"
 #include "cache/entry.h"
 
-enum { RACE_ROUNDS = 21 };
+enum { RACE_ROUNDS = 21, FINALISTS_A_SIDE = 3 };
+static const double CLOSE_RATIO = 1.04;
 
 bool sides_has(const char *side, const char *variant)
 {
@@ -25,28 +26,50 @@ bool sides_check_size(const struct contest *contest)
                 MAX_CHALLENGERS);
 }
 
-static struct candidate *leader_of(const struct contest *contest, const char *side)
+static bool is_finalist(const struct candidate *candidate)
 {
-    struct candidate *leader = NULL;
-    for (guint i = 0; i < contest->candidates->len; i++) {
-        struct candidate *each = contest->candidates->pdata[i];
-        if (!sides_has(side, each->variant->name) || candidate_time_us(each) <= 0)
-            continue;
-        if (json_is_true(json_object_get(each->record, "finalist")))
-            return each;
-        if (!leader || candidate_time_us(each) < candidate_time_us(leader))
-            leader = each;
-    }
-    return leader;
+    return json_is_true(json_object_get(candidate->record, "finalist"));
 }
 
+/* A time from the race comes before any from a heat. */
+static int compare_standings(const void *a, const void *b)
+{
+    const struct candidate *left = *(struct candidate *const *)a,
+                           *right = *(struct candidate *const *)b;
+    double gap_us = candidate_time_us(left) - candidate_time_us(right);
+    return is_finalist(right) - is_finalist(left) ?: (gap_us > 0) - (gap_us < 0);
+}
+
+/* A side's timed candidates, the leader first. */
+static GPtrArray *rank_side(const struct contest *contest, const char *side)
+{
+    GPtrArray *ranked = g_ptr_array_new();
+    for (guint i = 0; i < contest->candidates->len; i++) {
+        struct candidate *each = contest->candidates->pdata[i];
+        if (sides_has(side, each->variant->name) && candidate_time_us(each) > 0)
+            g_ptr_array_add(ranked, each);
+    }
+    g_ptr_array_sort(ranked, compare_standings);
+    return ranked;
+}
+
+static struct candidate *leader_of(const struct contest *contest, const char *side)
+{
+    g_autoptr(GPtrArray) ranked = rank_side(contest, side);
+    return ranked->len ? ranked->pdata[0] : NULL;
+}
+
+/* Those close behind a leader run too, so that a side does not lose by the luck of a heat. */
 static GPtrArray *list_leaders(const struct contest *contest)
 {
     GPtrArray *leaders = g_ptr_array_new();
     bool has_baseline = leader_of(contest, SIDE_BASELINE) != NULL;
     for (guint i = 0; i < contest->candidates->len; i++) {
         struct candidate *each = contest->candidates->pdata[i];
-        if (leader_of(contest, each->variant->name) == each &&
+        g_autoptr(GPtrArray) ranked = rank_side(contest, each->variant->name);
+        guint place = 0;
+        if (g_ptr_array_find(ranked, each, &place) && place < FINALISTS_A_SIDE &&
+            candidate_time_us(each) <= CLOSE_RATIO * candidate_time_us(ranked->pdata[0]) &&
             (each != contest->reference || !has_baseline))
             g_ptr_array_add(leaders, each);
     }

@@ -1,8 +1,8 @@
 /* A contest between sides instead of candidates. A variant named "SIDE.NAME" is on that side.
  *
- * The fastest candidate of each side is timed again, interleaved with the others', and marked as a
- * finalist. The challenger's then passes the whole contract. The reference is a side of its own, and
- * is a finalist where the baseline has nothing that runs. */
+ * The fastest few of each side are timed again, all interleaved, and marked as finalists. The
+ * challenger's fastest finalist then passes the whole contract. The reference is a side of its
+ * own, and is a finalist where the baseline has nothing that runs. */
 #pragma once
 #include "tune/contest.h"
 

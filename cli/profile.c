@@ -93,7 +93,9 @@ static bool run_profile(run *self, struct profile *profile, bool raw, ako_error 
     g_autofree char *candidate = choose(self, tuned, profile->tool, err),
                     *shape = spec_shape_text(tuned->shape);
     self->options.only = (char *[]){candidate, NULL};
-    if (!candidate || !profile_run(self->tuner, tuned, self->options.device, profile, err))
+    bool ran = candidate && profile_run(self->tuner, tuned, self->options.device, profile, err);
+    self->options.only = NULL;
+    if (!ran)
         return false;
     g_autoptr(GString) summary = g_string_new(NULL);
     bool is_clean = profile_summarise(profile->tool, profile->log, summary, err);

@@ -114,7 +114,7 @@ static void test_every_shipped_op_can_be_a_baseline(G_GNUC_UNUSED void **state)
         g_autoptr(spec_t) spec = spec_load(ops->pdata[i], NULL, &err);
         json_auto_t *bundle = spec ? bundle_of_spec(spec, &err) : NULL;
         expect_ok(bundle, &err);
-        for (guint j = 0; j < spec->variants->len; j++)
+        for (guint j = 0; spec && j < spec->variants->len; j++)
             expect_ok(bundle_check_flags(spec->variants->pdata[j], &err), &err);
     }
 }

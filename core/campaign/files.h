@@ -35,9 +35,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(temporary_folder, files_drop_temporary)
 /* Makes `root` with all of `files` or not at all. It must be missing or empty. */
 bool files_create(const char *root, const json_t *files, ako_error *err);
 
+/* Declares `name` and `text` for a loop. Takes NULL. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define files_each(files, name, text)                                                              \
     for (const char *name = json_object_iter_key(json_object_iter((json_t *)(files))),             \
                     *text G_GNUC_UNUSED;                                                           \
          name && (text = json_string_value(json_object_get(files, name)), true);                   \
          name = json_object_iter_key(                                                              \
              json_object_iter_next((json_t *)(files), json_object_key_to_iter(name))))
+/* NOLINTEND(bugprone-macro-parentheses) */

@@ -172,6 +172,8 @@ static void offer_far(struct survey *survey, int tensor)
         return;
     far->strides[0] = (FAR_ELEMENTS / (far->extents[0] - 1) / unit + 1) * unit;
     trial.far = 1U << tensor;
+    if (recipe_is_gathered(survey->signature, tensor))
+        trial.recipe = recipe_last_indices;
     g_strlcpy(trial.cure,
               "offsets here pass 2^31: compute them in 64 bits, or limit them in `where`",
               sizeof trial.cure);

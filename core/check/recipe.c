@@ -6,6 +6,8 @@ const struct recipe recipe_normal = {
     .name = "normal", .scale = 1, .typical = true, .lengths = LENGTHS_USUAL};
 const struct recipe recipe_uneven = {.name = "uneven", .pattern = PATTERN_UNEVEN, .scale = 1};
 const struct recipe recipe_spikes = {.name = "spiked", .pattern = PATTERN_SPIKES, .scale = 1};
+const struct recipe recipe_last_indices = {
+    .name = "far-index", .scale = 1, .last_indices = true, .lengths = LENGTHS_USUAL};
 
 static const struct recipe kinds[] = {
     {.name = "small", .scale = 0.03F},
@@ -49,7 +51,7 @@ static const struct recipe length_kinds[] = {
     {.name = "empty", .lengths = LENGTHS_EMPTY},
 };
 
-enum { SPECIAL_PHASES = 5, MAX_COVERING_DRAWS = 512 };
+enum { SPECIAL_PHASES = 5, MAX_COVERING_DRAWS = 512, WEIGHTED_TERMS = 4 };
 
 uint64_t seed_mix(uint64_t seed, uint64_t salt)
 {
@@ -112,8 +114,8 @@ static bool is_real_input(const struct tensor *tensor)
     return !tensor->is_output && !dtype_info(tensor->dtype)->is_integer;
 }
 
-/* With one input zero, weights that it steers are exactly alike. Every term then has the same
- * share, and nothing but the sum itself can explain an error. */
+/* With an input zero, weights that it steers are exactly alike. Every term then has the same share,
+ * and nothing but the sum itself can explain an error. With it opposed, all scores are far below 0. */
 GArray *recipes_of_sequences(const struct signature *signature, struct reductions reductions)
 {
     GArray *recipes = g_array_new(false, false, sizeof(struct recipe));
@@ -131,7 +133,13 @@ GArray *recipes_of_sequences(const struct signature *signature, struct reduction
                                 .zeroed = reals & ((2U << i) - 1)};
         if (!(reals >> i & 1) || recipe.zeroed == reals)
             continue;
+        struct recipe opposed = {"opposed", .scale = 1, .offset = 24, .tensor = i,
+                                 .negated = recipe.zeroed};
+        g_array_append_val(recipes, opposed);
         g_array_append_val(recipes, recipe);
+        struct recipe sparse = {"level, sparse", PATTERN_SPARSE, 1, .tensor = i,
+                                .zeroed = recipe.zeroed};
+        g_array_append_val(recipes, sparse);
         recipe.name = "level, lopsided";
         recipe.lengths = LENGTHS_LOPSIDED;
         g_array_append_vals(recipes, &recipe, has_lengths);
@@ -191,12 +199,31 @@ static bool is_gathered(const struct signature *signature, int axis)
     return false;
 }
 
-/* The same draw for a weighted sum through an index. The rest of what is gathered is zero and the
- * other inputs are large, so that the covered positions share all the weight, about evenly. */
-static struct recipe weighted(const struct signature *signature, const struct call *call, int axis,
-                              struct recipe recipe)
+bool recipe_is_gathered(const struct signature *signature, int tensor)
+{
+    for (int axis = 0; axis < signature->axis_count; axis++)
+        if (expr_uses_slot(signature->tensors[tensor].shape[0], CALL_AXIS_SLOT(axis)) &&
+            is_gathered(signature, axis))
+            return true;
+    return false;
+}
+
+static int64_t prime_up_to(int64_t number)
+{
+    for (int64_t divisor = 2; divisor * divisor <= number; divisor++)
+        if (number % divisor == 0)
+            return prime_up_to(number - 1);
+    return number;
+}
+
+/* Covers each row of a pool that a weighted sum reads through an index. The rest of the pool is zero
+ * and the other inputs are large, so that the covered rows share all the weight, about evenly. */
+static void add_weighted(GArray *recipes, const struct signature *signature,
+                         const struct call *call, int axis, struct recipe recipe,
+                         int64_t most_draws)
 {
     recipe.name = "weighted covering";
+    recipe.by_rows = true;
     for (int i = 0; i < signature->tensor_count; i++) {
         const struct tensor *tensor = &signature->tensors[i];
         if (!is_real_input(tensor) || has_same_shape(signature, call, i, recipe.tensor))
@@ -206,7 +233,13 @@ static struct recipe weighted(const struct signature *signature, const struct ca
             is_pool |= expr_uses_slot(tensor->shape[dimension], CALL_AXIS_SLOT(axis));
         *(is_pool ? &recipe.zeroed : &recipe.raised) |= 1U << i;
     }
-    return recipe;
+    int64_t columns =
+        call->tensors[recipe.tensor].extents[signature->tensors[recipe.tensor].rank - 1];
+    int64_t rows = call_elements(signature, call, recipe.tensor) / columns;
+    /* A prime keeps the pattern out of step with the inner dimensions. */
+    recipe.period = prime_up_to(CLAMP(rows / WEIGHTED_TERMS, columns, columns * most_draws));
+    for (recipe.phase = 0; recipe.phase < recipe.period; recipe.phase += columns)
+        g_array_append_val(recipes, recipe);
 }
 
 GArray *recipes_covering(const struct signature *signature, const struct call *call,
@@ -226,13 +259,12 @@ GArray *recipes_covering(const struct signature *signature, const struct call *c
         int64_t elements = call_elements(signature, call, recipe.tensor);
         int64_t extent = call->tensors[recipe.tensor].extents[recipe.dimension];
         int64_t others = elements / extent, wanted = (extent - 1) / (terms * others) + 1;
-        int64_t draws = MIN(wanted, CLAMP(max_elements / elements, 1, MAX_COVERING_DRAWS));
-        recipe.period = MIN(extent, others * draws);
-        for (; recipe.phase < recipe.period; recipe.phase += others) {
-            struct recipe both[] = {recipe, weighted(signature, call, axis, recipe)};
-            g_array_append_vals(recipes, both,
-                                1 + (reductions.has_max && is_gathered(signature, axis)));
-        }
+        int64_t most_draws = CLAMP(max_elements / elements, 1, MAX_COVERING_DRAWS);
+        recipe.period = MIN(extent, others * MIN(wanted, most_draws));
+        for (; recipe.phase < recipe.period; recipe.phase += others)
+            g_array_append_val(recipes, recipe);
+        if (reductions.has_max && is_gathered(signature, axis))
+            add_weighted(recipes, signature, call, axis, recipe, most_draws);
     }
     return recipes;
 }
@@ -316,6 +348,7 @@ bool recipe_draw(const struct recipe *recipe, const struct signature *signature,
         .pattern = applies ? recipe->pattern : PATTERN_NORMAL,
         .scale = applies ? recipe->scale : 1,
         .offset = applies ? recipe->offset : 0,
+        .last_indices = recipe->last_indices,
         .lengths = recipe->lengths,
         .usual_length = recipe->typical ? call->lengths[tensor].typical : 0,
         .spread = recipe->typical ? (float)call->lengths[tensor].spread / 100 : 0,
@@ -325,6 +358,12 @@ bool recipe_draw(const struct recipe *recipe, const struct signature *signature,
         .phase = recipe->phase,
         .towering = recipe->towering,
     };
+    if (recipe->by_rows) {
+        draw->inner = draw->row_length;
+        draw->extent = draw->count / MAX(draw->row_length, 1);
+    }
+    if (recipe->negated >> tensor & 1)
+        draw->offset = -draw->offset;
     /* Indices stay put while the covered positions move, or some would never be reached. */
     if (covering && declared->domain.limit)
         draw->seed = seed_mix(seed, tensor);

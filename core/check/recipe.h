@@ -11,16 +11,24 @@ struct recipe {
     bool weights_too;       /* else `constant` tensors are normal */
     bool typical;           /* as in real use: what is timed */
     const json_t *supplied; /* an entry of real inputs, which takes the place of what it gives */
+    bool last_indices;
     enum lengths lengths;
-    unsigned zeroed, raised; /* a bit for each input that is all zeros, or all large and alike */
-    int draw;                /* one recipe gives other values for each of these */
+    /* A bit for each input that is all zeros, all large and alike, or has the opposite offset. */
+    unsigned zeroed, raised, negated;
+    int draw; /* one recipe gives other values for each of these */
     /* PATTERN_COVERING: tensors of this one's shape are sparse along this dimension. */
     int tensor, dimension;
+    bool by_rows; /* instead, along all dimensions but the last, taken as one */
     int64_t period, phase;
     bool towering; /* exp() of a term overflows, unless a maximum has seen it */
 };
 
 extern const struct recipe recipe_normal, recipe_uneven, recipe_spikes;
+/* Half of all indices are the largest, so that the far end of what they index is surely read. */
+extern const struct recipe recipe_last_indices;
+
+/* Whether an input of indices picks among this tensor's leading slices. */
+bool recipe_is_gathered(const struct signature *signature, int tensor);
 
 bool recipe_equal(const struct recipe *a, const struct recipe *b);
 /* A milder draw of the same kind, for when this one is beyond the op's own range. */

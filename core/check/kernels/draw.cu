@@ -187,6 +187,8 @@ AKO_INLINE long long draw_integer(const draw &d, long long at, unsigned long lon
     case BOUNDS_RANGE:
         return integer_within((long long)ceil(d.low), (long long)floor(d.high), bits);
     case BOUNDS_BELOW:
+        if (d.last_indices && (d.distinct || at % 2 == 0))
+            return d.limit - 1 - (d.distinct ? at : 0);
         return d.distinct || d.lengths == LENGTHS_USUAL
                    ? (long long)((at * primes[d.seed % 3] + (d.seed >> 32)) % d.limit)
                    : integer_within(0, d.limit - 1, bits);

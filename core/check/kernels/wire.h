@@ -46,7 +46,7 @@ struct draw {
     int bounds;
     int lengths, usual_length;
     float spread; /* of usual lengths, as a share of them */
-    bool distinct, may_end_short;
+    bool distinct, may_end_short, last_indices;
     double low, high;
     long long limit;
     int special_count;

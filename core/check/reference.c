@@ -50,6 +50,19 @@ static bool is_read_often(const struct spec *spec, guint index)
     return false;
 }
 
+/* Whether a later statement is a contraction of this one, whose tiles read it again and again. */
+static bool is_contracted(const struct spec *spec, guint index)
+{
+    const char *name = statement_at(spec, index)->name;
+    for (guint later = index + 1; later < spec->statements->len; later++) {
+        g_auto(GStrv) parts = formula_contraction(statement_at(spec, later)->expression);
+        if (parts &&
+            (g_str_equal(parts[PART_LEFT_NAME], name) || g_str_equal(parts[PART_RIGHT_NAME], name)))
+            return true;
+    }
+    return false;
+}
+
 /* Whether a statement's values go to scratch. The plain reference is unfused, and stages outputs
  * that may be in an input's memory. The oracle saves memory by recomputing whatever is cheap. */
 static bool is_kept(const struct writer *writer, guint index)
@@ -57,7 +70,7 @@ static bool is_kept(const struct writer *writer, guint index)
     const struct statement *statement = statement_at(writer->spec, index);
     bool is_read = is_read_later(writer->spec, index);
     if (writer->oracle)
-        return (is_read && reduces(statement)) ||
+        return (is_read && reduces(statement)) || is_contracted(writer->spec, index) ||
                (formula_is_costly(statement->expression) && is_read_often(writer->spec, index));
     return is_read ||
            (statement->tensor >= 0 && writer->signature->tensors[statement->tensor].alias >= 0);
@@ -310,15 +323,15 @@ static char *contraction_text(const struct writer *writer, const struct statemen
 {
     g_auto(GStrv) parts =
         writer->oracle && statement->rank == 2 ? formula_contraction(statement->expression) : NULL;
-    if (!parts || !is_real_input(writer->signature, parts[PART_LEFT_NAME]) ||
-        !is_real_input(writer->signature, parts[PART_RIGHT_NAME]))
+    if (!parts)
         return NULL;
     const char *row = statement->indices[0], *column = statement->indices[1],
                *index = parts[PART_INDEX];
     bool swaps = formula_mentions(parts[PART_LEFT], column);
     const char *left = parts[swaps ? PART_RIGHT : PART_LEFT],
                *right = parts[swaps ? PART_LEFT : PART_RIGHT];
-    if (formula_mentions(left, column) || formula_mentions(right, row) ||
+    if (!is_real_input(writer->signature, parts[swaps ? PART_LEFT_NAME : PART_RIGHT_NAME]) ||
+        formula_mentions(left, column) || formula_mentions(right, row) ||
         formula_mentions(parts[PART_EXTENT], row) || formula_mentions(parts[PART_EXTENT], column) ||
         g_str_equal(index, row) || g_str_equal(index, column))
         return NULL;

@@ -289,7 +289,7 @@ HELPER int64_t take_scratch(struct call *c, int64_t bytes, bool zeroed)
 }
 
 /* The lists are outermost first and in elements. What the driver refuses rules the plan out. */
-HELPER void encode_map(struct call *c, CUtensorMap *map, const struct tensor *t, int rank, int64_t swizzle,
+HELPER void encode_map(struct call *c, CUtensorMap *map, int64_t address, int bytes, int rank, int64_t swizzle,
                        const int64_t *sizes, const int64_t *strides, const int64_t *box)
 {
     cuuint64_t inner_sizes[5], stride_bytes[5] = {0};
@@ -298,17 +298,17 @@ HELPER void encode_map(struct call *c, CUtensorMap *map, const struct tensor *t,
         inner_sizes[i] = (cuuint64_t)sizes[rank - 1 - i];
         inner_box[i] = (cuuint32_t)within(c, box[rank - 1 - i], 1, 256);
         if (i > 0)
-            stride_bytes[i - 1] = (cuuint64_t)multiply(c, strides[rank - 1 - i], bytes_of(t, 1));
+            stride_bytes[i - 1] = (cuuint64_t)multiply(c, strides[rank - 1 - i], bytes);
     }
-    CUtensorMapDataType type = t->bits <= 8    ? CU_TENSOR_MAP_DATA_TYPE_UINT8
-                               : t->bits == 16 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
-                               : t->bits == 32 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
-                                               : CU_TENSOR_MAP_DATA_TYPE_UINT64;
+    CUtensorMapDataType type = bytes == 1   ? CU_TENSOR_MAP_DATA_TYPE_UINT8
+                               : bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
+                               : bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
+                                            : CU_TENSOR_MAP_DATA_TYPE_UINT64;
     CUtensorMapSwizzle order = swizzle == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
                                : swizzle == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
                                : swizzle == 32 ? CU_TENSOR_MAP_SWIZZLE_32B
                                                : CU_TENSOR_MAP_SWIZZLE_NONE;
-    require(c, !c->failed && cuTensorMapEncodeTiled(map, type, (cuuint32_t)rank, (void *)(intptr_t)t->address,
+    require(c, !c->failed && cuTensorMapEncodeTiled(map, type, (cuuint32_t)rank, (void *)(intptr_t)address,
                                  inner_sizes, stride_bytes, inner_box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, order,
                                  CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS);
 }

@@ -183,8 +183,11 @@ static void write_maps(GString *out, const struct plan *plan)
     for (int i = 0; i < plan->map_count; i++) {
         const struct plan_map *map = &plan->maps[i];
         g_string_append_printf(out, "    _Alignas(128) CUtensorMap map%d;\n", i);
-        g_string_append_printf(out, "    encode_map(c, &map%d, &c->tensors[%d], %d, ", i,
-                               map->tensor, map->rank);
+        g_string_append_printf(out, "    encode_map(c, &map%d, ", i);
+        g_string_append_printf(
+            out, map->tensor < 0 ? "c->wanted_bytes ? ALIGN : scratch%d" : "c->tensors[%d].address",
+            MAX(map->tensor, map->scratch));
+        g_string_append_printf(out, ", %d, %d, ", map->element_bytes, map->rank);
         source_expr(out, map->swizzle, plan->params);
         write_list(out, plan, map->sizes, map->rank);
         write_list(out, plan, map->strides, map->rank - 1);
@@ -211,9 +214,9 @@ static bool write_plan(struct source *source, const struct plan *plan, const jso
         source_expr(out, plan->where, plan->params);
         g_string_append(out, "))\n        return ruled_out(c);\n");
     }
-    write_maps(out, plan);
     write_scratch(out, plan, false);
     write_scratch(out, plan, true);
+    write_maps(out, plan);
     g_string_append(out, "    const struct step steps[] = {\n");
     for (int i = 0; i < plan->step_count; i++)
         if (!write_step(source, plan, i, module, err))

@@ -137,13 +137,16 @@ static bool bind_geometry(const struct plan *plan, const struct plan_step *step,
 }
 
 static bool bind_map_arg(const struct plan *plan, const struct plan_arg *arg,
-                         const struct call *call, struct launch *launch, ako_error *err)
+                         const struct call *call, const int64_t *scratch, struct launch *launch,
+                         ako_error *err)
 {
     struct tensor_map map;
     if (launch->map_count == MAX_MAPS)
         return fail(err, AKO_FAULT, "a kernel takes at most %d tensor maps", MAX_MAPS);
     if (!map_bind(plan, &plan->maps[arg->index], call, &map, err))
         return false;
+    if (plan->maps[arg->index].scratch >= 0)
+        map.address = scratch[plan->maps[arg->index].scratch];
     launch->map_args[launch->map_count++] = (uint8_t)launch->arg_count;
     launch_push(launch, &map, sizeof map);
     return true;
@@ -159,7 +162,7 @@ static bool bind_arg(const struct plan *plan, const struct plan_arg *arg, const 
         double wide;
     } cell = {0};
     if (arg->source == ARG_MAP)
-        return bind_map_arg(plan, arg, call, launch, err);
+        return bind_map_arg(plan, arg, call, scratch, launch, err);
     if (arg->source == ARG_TENSOR)
         cell.integer = call->tensors[arg->index].address;
     else if (arg->source == ARG_SCRATCH)

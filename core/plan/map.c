@@ -25,11 +25,15 @@ bool map_parse(const struct plan *plan, const json_t *json, struct plan_map *map
     const char *tensor = field_text(json, "of");
     map->name = field_text(json, "name");
     map->tensor = tensor ? signature_tensor(plan->signature, tensor) : -1;
+    map->scratch = tensor ? plan_scratch_index(plan, tensor) : -1;
     map->rank = (int)json_array_size(json_object_get(json, "sizes"));
-    if (!map->name || map->tensor < 0 || map->rank < 1 || map->rank > MAX_MAP_RANK)
+    if (!map->name || (map->tensor < 0 && map->scratch < 0) || map->rank < 1 ||
+        map->rank > MAX_MAP_RANK)
         return fail(err, AKO_BAD_INPUT, "it needs a name, a tensor and 1 to %d sizes",
                     MAX_MAP_RANK);
-    map->element_bytes = (dtype_info(plan->signature->tensors[map->tensor].dtype)->bits + 7) / 8;
+    enum dtype dtype =
+        map->tensor < 0 ? plan->signature->dtype : plan->signature->tensors[map->tensor].dtype;
+    map->element_bytes = (dtype_info(dtype)->bits + 7) / 8;
     return parse_list(plan, json, "sizes", map->rank, map->sizes, err) &&
            parse_list(plan, json, "strides", map->rank - 1, map->strides, err) &&
            parse_list(plan, json, "box", map->rank, map->box, err) &&
@@ -69,10 +73,11 @@ static bool bind_map(const struct plan *plan, const struct plan_map *map, const 
                      struct tensor_map *bound, ako_error *err)
 {
     int64_t swizzle;
-    *bound = (struct tensor_map){.address = call->tensors[map->tensor].address,
-                                 .rank = (uint8_t)map->rank,
-                                 .element_bytes = (uint8_t)map->element_bytes};
-    if (call->sm < 90 || call->tensors[map->tensor].align < MAP_ALIGN_BYTES)
+    *bound =
+        (struct tensor_map){.address = map->tensor < 0 ? 0 : call->tensors[map->tensor].address,
+                            .rank = (uint8_t)map->rank,
+                            .element_bytes = (uint8_t)map->element_bytes};
+    if (call->sm < 90 || (map->tensor >= 0 && call->tensors[map->tensor].align < MAP_ALIGN_BYTES))
         return fail(err, AKO_FAULT, "it needs sm_90, and a tensor that is aligned to 16 bytes");
     for (int i = 0; i < map->rank; i++)
         if (!bind_dimension(plan, map, i, call, bound, err))

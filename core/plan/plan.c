@@ -56,7 +56,7 @@ static bool parse_dimensions(const struct plan *plan, const json_t *step, const 
     return true;
 }
 
-static int scratch_index(const struct plan *plan, const char *name)
+int plan_scratch_index(const struct plan *plan, const char *name)
 {
     for (int i = 0; i < plan->scratch_count; i++)
         if (strcmp(plan->scratch[i].name, name) == 0)
@@ -109,7 +109,7 @@ static bool parse_arg(const struct plan *plan, const json_t *json, struct plan_a
     const char *text = json_is_string(json) ? json_string_value(json) : "", *fits = "p";
     if ((arg->index = signature_tensor(plan->signature, text)) >= 0) {
         arg->source = ARG_TENSOR;
-    } else if ((arg->index = scratch_index(plan, text)) >= 0) {
+    } else if ((arg->index = plan_scratch_index(plan, text)) >= 0) {
         arg->source = ARG_SCRATCH;
     } else if ((arg->index = map_index(plan, text)) >= 0) {
         arg->source = ARG_MAP;
@@ -215,7 +215,8 @@ static bool parse_scratch(struct plan *plan, ako_error *err)
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *json = json_array_get(list, i);
         const char *name = field_text(json, "name");
-        if (!name || scratch_index(plan, name) >= 0 || signature_slot(plan->signature, name) >= 0 ||
+        if (!name || plan_scratch_index(plan, name) >= 0 ||
+            signature_slot(plan->signature, name) >= 0 ||
             signature_tensor(plan->signature, name) >= 0 ||
             signature_scalar(plan->signature, name) >= 0)
             return fail(err, AKO_BAD_INPUT, "scratch '%s' needs a name that nothing else has",

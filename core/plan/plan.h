@@ -4,7 +4,7 @@
  * As JSON, where expressions are strings and absent keys take their defaults:
  *   {"binary": sha256, "params": {"THREADS": 256}, "where": expr,
  *    "scratch": [{"name", "bytes": expr, "zeroed"}],
- *    "maps": [{"name", "of": tensor, "sizes": [expr], "strides": [expr], "box": [expr],
+ *    "maps": [{"name", "of": a tensor or scratch, "sizes": [expr], "strides": [expr], "box": [expr],
  *              "swizzle": [expr]}],
  *    "steps": [{"kernel": as written, "symbol": in the binary, "kinds": "ppplf",
  *               "grid": [expr], "block": [expr], "cluster": [expr], "shared": expr, "chains",
@@ -69,7 +69,8 @@ struct plan_scratch {
 /* Dimensions are outermost first, and the last has no stride. */
 struct plan_map {
     const char *name;
-    int tensor, rank, element_bytes;
+    int tensor, scratch; /* one of them is -1 */
+    int rank, element_bytes;
     struct expr *sizes[MAX_MAP_RANK], *strides[MAX_MAP_RANK], *box[MAX_MAP_RANK], *swizzle;
 };
 
@@ -106,6 +107,8 @@ struct plan {
 /* Takes a reference to `json`; `signature` must outlive the plan. Arguments that differ from the
  * kernel's parameters in count or kind are an error. */
 struct plan *plan_parse(json_t *json, const struct signature *signature, ako_error *err);
+/* The place of a scratch buffer, or -1. */
+int plan_scratch_index(const struct plan *plan, const char *name);
 void plan_free(struct plan *plan);
 
 /* An expression's value, which outside `low` to `high` is an AKO_FAULT that names `what`. */

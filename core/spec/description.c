@@ -105,8 +105,9 @@ static bool read_view(const struct description *description, const struct node *
     if (sizes || strides)
         return read_expressions(sizes, description->scope, MAX_MAP_RANK, map, "sizes", err) &&
                read_expressions(strides, description->scope, MAX_MAP_RANK, map, "strides", err);
-    if (tensor->dtype == DTYPE_INT4)
-        return fail_at(err, node, "a map of int4 counts bytes; give its 'sizes' and 'strides'");
+    if (!tensor || tensor->dtype == DTYPE_INT4)
+        return fail_at(err, node,
+                       "a map of scratch, or of int4 as bytes, needs 'sizes' and 'strides'");
     json_t *own_sizes = add_array(map, "sizes"), *own_strides = add_array(map, "strides");
     for (int i = 0; i < tensor->rank; i++) {
         json_array_append_new(own_sizes, json_string(expr_text(tensor->shape[i])));
@@ -126,10 +127,12 @@ static bool read_map(const struct description *description, const struct node *n
         !node_text(of, &name, err))
         return false;
     int tensor = signature_tensor(description->signature, name);
-    if (tensor < 0)
-        return fail_at(err, of, "'%.64s' is not one of the op's tensors", name);
+    if (tensor < 0 && g_strcmp0(json_string_value(json_object_get(description->scope, name)),
+                                "a scratch buffer") != 0)
+        return fail_at(err, of, "'%.64s' is neither a tensor nor a scratch buffer", name);
     json_object_update_new(map, json_pack("{ss s[s]}", "of", name, "swizzle", "0"));
-    if (!read_view(description, node, &description->signature->tensors[tensor], map, err) ||
+    if (!read_view(description, node, tensor < 0 ? NULL : &description->signature->tensors[tensor],
+                   map, err) ||
         !read_expressions(box, description->scope, MAX_MAP_RANK, map, "box", err) ||
         (swizzle && !read_expressions(swizzle, description->scope, 1, map, "swizzle", err)))
         return false;

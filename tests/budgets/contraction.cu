@@ -12,19 +12,24 @@
 
 namespace ako_maths
 {
-/* A third are zero. With an odd seed, one row has too many bits for tiles. */
+/* A third are zero, and some rows hold integers, which may add exactly. With an odd seed, one row has too many bits for tiles; past 2, the left
+ * has errors. */
 static ako_real operand(unsigned seed, long long row, long long at)
 {
     unsigned long long bits = (seed + 977 * row + 65537 * at) * 0x9e3779b97f4a7c15;
     bits = (bits ^ bits >> 29) * 0xd6e8feb86659fd93 >> 20;
-    float value = bits % 3 ? ldexpf(int(bits >> 8 & 2047) - 900, int(bits >> 24 & 31) - 20) : 0;
+    float value = bits % 3 ? ldexpf(int(bits >> 8 & 2047) - 900, int(bits >> 24 & 31) - 26) : 0;
+    if (row % 4 == 0 && value != 0)
+        value = int(bits >> 8 & 1023) - 100;
     return ako_loaded(seed % 2 && row == 165 ? value / 3 : value);
 }
 
 static void compare(unsigned seed)
 {
     constexpr long long rows = 20, columns = 70, n = 45;
-    auto left = [&](long long i, long long p) { return operand(seed, i, p); };
+    auto left = [&](long long i, long long p) {
+        return seed > 2 ? may_round(operand(seed, i, p) / 7) : operand(seed, i, p);
+    };
     auto right = [&](long long j, long long p) { return operand(seed, 100 + j, p); };
     auto formula = [&](auto ako_team, const long long *at) {
         return sum(p, n, left(at[0], p) * right(at[1], p));
@@ -33,7 +38,8 @@ static void compare(unsigned seed)
     ako_contract({{rows, columns}, 1, 2}, 1, n, left, right, formula,
                  [&](long long flat, const long long *at, ako_real got) {
                      ako_real wanted = formula(ako_alone(), at);
-                     assert(flat == (at[0] - rows / 2) * columns + at[1] && got.noise == 0);
+                     assert(flat == (at[0] - rows / 2) * columns + at[1]);
+                     assert(::fabs(got.noise - wanted.noise) <= 1e-5 * wanted.noise);
                      assert(::fabs(got.value - wanted.value) <= 1e-6 * wanted.drift);
                      assert(::fabs(got.drift - wanted.drift) <= 1e-5 * wanted.drift);
                      stored++;

@@ -1,7 +1,5 @@
 // The oracle's short cut for a statement that is sum(p, n, left(i, p) * right(j, p)). It gives what
-// ako_sum_reals would, but a tile at a time and without an error for each term, where the operands
-// are such that every product is exact in fp32. It does not notice sums that swallow nothing.
-// Follows steps.cuh.
+// ako_sum_reals would, but a tile at a time and without an error for each term. Follows steps.cuh.
 namespace ako_maths
 {
 
@@ -13,37 +11,42 @@ enum { AKO_TILE = 64, AKO_CHUNK = 32, AKO_PATCH = 4, AKO_TILE_WARPS = 8 };
 #undef fabsf
 #undef fminf
 
+AKO_INLINE bool ako_is_moderate(const ako_real &x)
+{
+    return (x.value == 0 || (::fabs(x.value) > 0x1p-50 && ::fabs(x.value) < 0x1p50)) &&
+           x.error() < 0x1p50;
+}
+
+// Exact, in at most 12 bits, so that the product of two such is exact in fp32.
+AKO_INLINE bool ako_is_short(const ako_real &x)
+{
+    return x.error() == 0 && __double_as_longlong(x.value) << 23 == 0;
+}
+
 // One operand's rows of a tile, over a chunk of the sum.
 struct ako_panel {
     alignas(16) float values[AKO_CHUNK][AKO_TILE + 4];
     unsigned nonzero[AKO_TILE];
 
-    // Returns whether this thread's values have at most 12 bits, far from the ends of fp32's range.
     template <class Operand>
-    AKO_INLINE bool fill(Operand operand, long long row, long long rows, long long at, long long n)
+    AKO_INLINE void fill(Operand operand, long long row, long long rows, long long at, long long n)
     {
-        bool is_plain = true;
 #pragma unroll
         for (int turn = 0; turn < AKO_TILE; turn += AKO_TILE_WARPS) {
             int i = turn + threadIdx.y;
-            bool is_within = row + i < rows && at + threadIdx.x < n;
-            float value = is_within ? (float)operand(row + i, at + threadIdx.x).value : 0;
-            float size = ::fabsf(value);
-            is_plain &= value == 0 ||
-                        (size > 0x1p-50f && size < 0x1p50f && !(__float_as_uint(value) & 0xfff));
+            float value =
+                row + i < rows && at + threadIdx.x < n ? operand(row + i, at + threadIdx.x) : 0;
             values[threadIdx.x][i] = value;
             nonzero[i] = __ballot_sync(~0u, value != 0);
         }
-        return is_plain;
     }
 };
 
-// A thread's 4 x 4 elements of a tile.
-struct ako_patch {
+// A block's tile, of which each thread has 4 x 4 elements.
+struct ako_tile {
     static constexpr int count = AKO_PATCH * AKO_PATCH;
-    double values[count] = {};
-    float sizes[count] = {}, swallowed[count] = {};
-    unsigned terms[count] = {};
+    ako_panel *panels;
+    long long top, rows, side, columns, n;
 
     AKO_INLINE static int row(int i)
     {
@@ -51,52 +54,122 @@ struct ako_patch {
     }
     AKO_INLINE static int column(int i) { return threadIdx.x % 16 * AKO_PATCH + i % AKO_PATCH; }
 
-    template <int PASS> AKO_INLINE void add(const ako_panel &left, const ako_panel &right)
+    // Adds term(element, left, right) over the sum to `totals`, a chunk at a time, until
+    // end_chunk(element) has said of every element that it needs no more.
+    template <class Left, class Right, class Term, class End>
+    AKO_INLINE void sweep(float (&totals)[count], Left left, Right right, Term term,
+                          End end_chunk) const
     {
-        float parts[count] = {}, most[count];
-#pragma unroll
-        for (int i = 0; i < count; i++)
-            most[i] = (float)(ako_u * ::fabs(values[i]));
+        bool is_done = false;
+        for (long long at = 0; at < n && !__syncthreads_and(is_done); at += AKO_CHUNK) {
+            float parts[count] = {};
+            is_done = true;
+            panels[0].fill(left, top, rows, at, n);
+            panels[1].fill(right, side, columns, at, n);
+            __syncthreads();
 #pragma unroll 4
-        for (int p = 0; p < AKO_CHUNK; p++) {
+            for (int p = 0; p < AKO_CHUNK; p++) {
+#pragma unroll
+                for (int i = 0; i < count; i++)
+                    parts[i] +=
+                        term(i, panels[0].values[p][row(i)], panels[1].values[p][column(i)]);
+            }
 #pragma unroll
             for (int i = 0; i < count; i++) {
-                float a = left.values[p][row(i)], b = right.values[p][column(i)];
-                float size = ::fabsf(a) * ::fabsf(b);
-                parts[i] += PASS == 0 ? size : ::fminf(size, most[i]);
-                if (PASS == 0)
-                    values[i] += (double)a * (double)b;
+                totals[i] += parts[i];
+                is_done &= end_chunk(i);
             }
         }
+    }
+    // Returns false, in every thread, unless the right is short and the left short or inexact.
+    template <class Left, class Right>
+    AKO_INLINE bool solve(ako_real (&sums)[count], Left left, Right right) const
+    {
+        bool fits = true, has_errors = false;
+        auto lefts = [&](long long i, long long p) {
+            ako_real x = left(i, p);
+            fits &= ako_is_moderate(x) && (x.error() > 0 || ako_is_short(x));
+            has_errors |= x.error() > 0;
+            return (float)x.value;
+        };
+        auto rights = [&](long long j, long long p) {
+            ako_real x = right(j, p);
+            fits &= ako_is_moderate(x) && ako_is_short(x);
+            return (float)x.value;
+        };
+        float sizes[count] = {}, swallowed[count] = {}, most[count], misses[count];
+        unsigned terms[count] = {};
+        sweep(
+            sizes, lefts, rights,
+            [&](int i, float a, float b) {
+                return sums[i].value += (double)a * b, ::fabsf(a) * ::fabsf(b);
+            },
+            [&](int i) {
+                terms[i] += __popc(panels[0].nonzero[row(i)] & panels[1].nonzero[column(i)]);
+                return false;
+            });
+        if (!__syncthreads_and(fits))
+            return false;
+        if (__syncthreads_or(has_errors))
+            add_errors(sums, left, rights);
 #pragma unroll
-        for (int i = 0; i < count; i++) {
-            (PASS == 0 ? sizes : swallowed)[i] += parts[i];
-            terms[i] += PASS == 0 ? __popc(left.nonzero[row(i)] & right.nonzero[column(i)]) : 0;
+        for (int i = 0; i < count; i++)
+            most[i] = (float)(ako_u * ::fabs(sums[i].value));
+        sweep(
+            swallowed, lefts, rights,
+            [&](int i, float a, float b) { return ::fminf(::fabsf(a) * ::fabsf(b), most[i]); },
+            [](int) { return false; });
+        count_misses(misses, sums, sizes, lefts, rights);
+#pragma unroll
+        for (int i = 0; i < count; i++)
+            sums[i].drift +=
+                ako_summing_error(terms[i], sizes[i], misses[i] > 0 ? swallowed[i] : 0);
+        return true;
+    }
+    // Gives 0 where all terms are exact and on the grid of the sum of their sizes, and else more.
+    template <class Lefts, class Rights>
+    AKO_INLINE void count_misses(float (&misses)[count], const ako_real (&sums)[count],
+                                 const float (&sizes)[count], Lefts lefts, Rights rights) const
+    {
+#pragma unroll
+        for (int i = 0; i < count; i++)
+            misses[i] = sums[i].error() > 0 || sizes[i] == 0;
+        auto is_off_grid = [&](int i, float a, float b) {
+            float size = ::fabsf(a * b),
+                  binade = __uint_as_float(__float_as_uint(sizes[i]) & 0x7f800000);
+            return size < binade && size + binade - binade != size;
+        };
+        sweep(misses, lefts, rights, is_off_grid, [&](int i) { return misses[i] > 0; });
+    }
+    // Adds what fp32 cut off the left's values, its errors, and each product's own rounding.
+    template <class Left, class Rights>
+    AKO_INLINE void add_errors(ako_real (&sums)[count], Left left, Rights rights) const
+    {
+#pragma unroll 1
+        for (int part = 0; part < 3; part++) {
+            float totals[count] = {};
+            auto lefts = [&](long long i, long long p) {
+                ako_real x = left(i, p);
+                double own = x.error() > 0 ? ako_u * ::fabs(x.value) : 0;
+                return (float)(part == 0   ? x.value - (float)x.value
+                               : part == 1 ? x.drift + own
+                                           : x.noise);
+            };
+            auto weights = [&](long long j, long long p) {
+                return part == 0 ? rights(j, p) : ::fabsf(rights(j, p));
+            };
+            sweep(
+                totals, lefts, weights, [](int, float a, float b) { return a * b; },
+                [](int) { return false; });
+#pragma unroll
+            for (int i = 0; i < count; i++)
+                sums[i] = {sums[i].value + (part == 0 ? totals[i] : 0),
+                           part == 1 ? totals[i] : sums[i].drift, part == 2 ? totals[i] : 0};
         }
     }
 };
 
-struct ako_tile {
-    long long row, rows, column, columns;
-};
-
-// Returns false, in every thread, if the operands are not plain.
-template <int PASS, class Left, class Right>
-AKO_INLINE bool ako_sweep(ako_patch &patch, ako_panel (&panels)[2], const ako_tile &tile,
-                          long long n, Left left, Right right)
-{
-    for (long long at = 0; at < n; at += AKO_CHUNK) {
-        __syncthreads();
-        bool is_plain = panels[0].fill(left, tile.row, tile.rows, at, n);
-        is_plain &= panels[1].fill(right, tile.column, tile.columns, at, n);
-        if (!__syncthreads_and(is_plain))
-            return false;
-        patch.add<PASS>(panels[0], panels[1]);
-    }
-    return true;
-}
-
-// Like ako_each, which it leaves small steps to. A tile that is not plain goes through `formula`.
+// Like ako_each, which it leaves small steps to. A tile with other numbers goes through `formula`.
 template <class Left, class Right, class Formula, class Store>
 AKO_INLINE void ako_contract(const ako_space<2> &space, long long least_count, long long n,
                              Left left, Right right, Formula formula, Store store)
@@ -109,21 +182,21 @@ AKO_INLINE void ako_contract(const ako_space<2> &space, long long least_count, l
         return ako_each<ako_together, true>(space, formula, store);
     long long down = ceil_div(end - first, AKO_TILE), tiles = down * ceil_div(columns, AKO_TILE);
     for (long long index = blockIdx.x; index < tiles; index += gridDim.x) {
-        ako_tile tile = {first + index % down * AKO_TILE, end, index / down * AKO_TILE, columns};
-        ako_patch patch;
-        if (ako_sweep<0>(patch, panels, tile, n, left, right)) {
-            ako_sweep<1>(patch, panels, tile, n, left, right);
+        ako_tile tile = {
+            panels, first + index % down * AKO_TILE, end, index / down * AKO_TILE, columns, n};
+        ako_real sums[tile.count] = {};
+        if (tile.solve(sums, left, right)) {
 #pragma unroll
-            for (int i = 0; i < patch.count; i++) {
-                long long at[] = {tile.row + patch.row(i), tile.column + patch.column(i)};
-                double own = ako_summing_error(patch.terms[i], patch.sizes[i], patch.swallowed[i]);
+            for (int i = 0; i < tile.count; i++) {
+                long long at[] = {tile.top + tile.row(i), tile.side + tile.column(i)};
                 if (at[0] < end && at[1] < columns)
-                    store(space.flat(at[0], at[1]), at, ako_finish(patch.values[i], own, 0, 0));
+                    store(space.flat(at[0], at[1]), at,
+                          ako_finish(sums[i].value, sums[i].drift, sums[i].noise, 0));
             }
             continue;
         }
         for (int i = threadIdx.y; i < AKO_TILE * AKO_TILE; i += AKO_TILE_WARPS) {
-            long long at[] = {tile.row + i % AKO_TILE, tile.column + i / AKO_TILE};
+            long long at[] = {tile.top + i % AKO_TILE, tile.side + i / AKO_TILE};
             if (at[0] >= end || at[1] >= columns)
                 continue;
             ako_real value = formula(ako_together(), at);

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -15,6 +14,7 @@ import torch
 from timer import Graph, Launch, median_us
 
 TIMINGS = ("lone", "chained")
+OURS = (*TIMINGS, "own")  # the last is without libraries
 Maker = Callable[[], Sequence[Launch]]  # one contender's launches, over distinct buffers
 
 
@@ -22,10 +22,8 @@ def parse_arguments(description: str | None, shapes: str, form: str) -> argparse
     parser = argparse.ArgumentParser(description=description)
     add = parser.add_argument
     add("shapes", nargs="*", default=shapes.split(), help=f"each as {form}")
-    add("--ako", type=Path, default=shutil.which("ako") or program.ROOT / "build/ako")
-    add("--home", type=Path, help="an AKO_HOME to keep; by default tuning starts from nothing")
+    program.add_arguments(parser)
     add("--timing", choices=TIMINGS, action="append", help="default: both")
-    add("--replays", type=int, default=9)
     arguments = parser.parse_args()
     arguments.timing = arguments.timing or TIMINGS
     return arguments
@@ -70,9 +68,9 @@ class Duel:
                 print(f"{title}: {name} failed: {program.describe(failure)}")
         replays = self.arguments.replays
         times = dict(zip(graphs, median_us(list(graphs.values()), replays), strict=True))
-        best = min(time for name, time in times.items() if name not in TIMINGS)
+        best = min(time for name, time in times.items() if name not in OURS)
         cells = [f"{name} {time:.2f}" for name, time in times.items()]
-        for timing in (name for name in TIMINGS if name in times):
+        for timing in (name for name in OURS if name in times):
             loss = " LOSS" if times[timing] > best else ""
             cells.append(f"{timing} {best / times[timing]:.2f}x{loss}")
         print(f"{title}: {', '.join(cells)}", flush=True)

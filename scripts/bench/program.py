@@ -1,7 +1,9 @@
 """Runs the ako program."""
 
+import argparse
 import json
 import os
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -9,6 +11,13 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 Json = dict[str, Any]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--ako", type=Path, default=shutil.which("ako") or ROOT / "build/ako")
+    add("--home", type=Path, help="an AKO_HOME to keep; by default tuning starts from nothing")
+    add("--replays", type=int, default=9)
 
 
 def tune(ako: Path, home: Path, *flags: str) -> float:

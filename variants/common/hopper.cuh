@@ -60,6 +60,16 @@ __device__ __forceinline__ void barriers_publish()
     asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
 }
 
+/* True in one lane of the warp. Under it the compiler knows that a copy is started only once. */
+__device__ __forceinline__ bool is_elected_lane()
+{
+    unsigned is_elected;
+    asm volatile(
+        "{ .reg .pred chosen; elect.sync _|chosen, 0xffffffff; selp.u32 %0, 1, 0, chosen; }"
+        : "=r"(is_elected));
+    return is_elected;
+}
+
 /* A place in a ring of stages, and the parity of the lap. */
 template <int Stages> struct RingPlace {
     unsigned stage = 0, parity = 0;

@@ -60,6 +60,8 @@ __device__ __forceinline__ void plain_product(Matrix<const T> a, Matrix<const T>
         copies_commit();
     };
     float sums[8][4] = {};
+    chain_signal();
+    chain_wait();
     ask(0);
     for (int step = 0; step * step_size < K; step++) {
         copies_wait<0>();

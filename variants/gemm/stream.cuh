@@ -13,10 +13,8 @@
 constexpr int step_size = 64, token_tiles = divide_up(TOKENS, 8), block_pairs = 8 * TILES;
 constexpr int steps = divide_up(K, step_size *WARPS *SPLIT), depth = DEPTH < steps ? DEPTH : steps;
 
-constexpr int early = EARLY < depth ? EARLY : depth;
-constexpr int signal_step =
-    SIGNAL < 2 ? -2
-               : steps - depth - 1 - (SIGNAL == 3 ? depth / 2 : 0) + (SIGNAL == 4 ? depth / 2 : 0);
+constexpr int early = EARLY ? (depth + 1) / 2 : 0,
+              signal_step = steps - depth - 1 - LEAD * depth / 2;
 
 struct Operands {
     Matrix<const T> a;
@@ -118,62 +116,6 @@ struct alignas(16) WarpSums {
     }
 };
 
-/* Steps in flight wait in registers, which is the shortest path. */
-template <class Ending, bool Normed> struct RegisterFeed {
-    Slice slices[depth][2];
-
-    __device__ static WarpSums &sums_of(int warp)
-    {
-        __shared__ WarpSums sums[WARPS];
-        return sums[warp];
-    }
-    template <bool Weight>
-    __device__ __forceinline__ static uint4 load(const T *row, int step, int half,
-                                                 bool present = true)
-    {
-        Place at(step, threadIdx.x % 4 * 8, 32 * half);
-        uint4 bits = {};
-        if (!present || !at.is_within())
-            return bits;
-#ifndef AKO_CPU
-        if constexpr (Weight)
-            asm volatile("ld.global.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
-                         : "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
-                         : "l"(at.in(row))
-                         : "memory");
-        else
-#endif
-            bits = *(const uint4 *)(at.in(row));
-        return bits;
-    }
-    __device__ __forceinline__ void ask_weights(const Operands &in, int slot, int step)
-    {
-#pragma unroll
-        for (int i = 0; i < 4 * TILES; i++)
-            slices[slot][i % 2].weights[i / 4][i / 2 % 2] =
-                load<true>(in.b + K * Share<Ending>().weight_row(i / 2 * 8, threadIdx.x % 32 / 4),
-                           step, i % 2, Share<Ending>().has_row(i / 2 * 8, threadIdx.x % 32 / 4));
-#pragma unroll
-        for (int half = 0; Normed && half < 2; half++)
-            slices[slot][half].norm = load<false>(in.norm, step, half);
-    }
-    __device__ __forceinline__ void ask_tokens(const Operands &in, int slot, int step)
-    {
-#pragma unroll
-        for (int i = 0; i < 2 * token_tiles; i++) {
-            int row = i / 2 * 8 + threadIdx.x % 32 / 4;
-            slices[slot][i % 2].tokens[i / 2] =
-                load<false>(in.a.at(row, 0), step, i % 2, row < in.rows);
-        }
-    }
-    __device__ static void close_step() {}
-    __device__ __forceinline__ void use(int slot, Sums<Normed> &sums)
-    {
-        sums.add(slices[slot][0]);
-        sums.add(slices[slot][1]);
-    }
-};
-
 /* Steps in flight wait in a ring of shared memory that is the warp's own, which holds more. */
 template <class Ending, bool Normed> struct RingFeed {
     static constexpr int first_token = 16 * TILES, norm_row = first_token + TOKENS;
@@ -259,21 +201,6 @@ template <class Ending, bool Normed> struct RingFeed {
         __syncwarp();
     }
 };
-
-/* Moves the weights of AHEAD more steps to L2, for as long as the kernel before is running. */
-template <class Ending> __device__ __forceinline__ void warm_weights(const T *b)
-{
-#if __CUDA_ARCH__ >= 900
-    constexpr int round = WARPS * step_size;
-    int start = (blockIdx.x % SPLIT * steps + early) * round;
-    int count = min(min(AHEAD, steps - early) * round, K - start);
-    if (AHEAD && threadIdx.x < 16 * TILES && count > 0 && Share<Ending>().has_row(threadIdx.x, 0))
-        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(
-                         b + K * Share<Ending>().weight_row(threadIdx.x, 0) + start),
-                     "r"(count * 2)
-                     : "memory");
-#endif
-}
 
 /* A pair of results and its row's sum of squares. */
 struct Total {
@@ -406,18 +333,15 @@ __device__ __forceinline__ void stream_product(const Operands &in, const Ending 
     using Feed = FeedOf<Ending, Normed>;
     __shared__ Exchange<Feed, Normed> exchange;
     Feed feed;
-    if (SIGNAL == 0)
-        chain_signal();
+
 #pragma unroll
     for (int step = 0; step < early; step++)
         feed.ask_weights(in, step, step);
-    warm_weights<Ending>(in.b);
     exchange.start();
     chain_wait();
-    if (SIGNAL == 1)
-        chain_signal();
+
     ask_first_steps(feed, in);
-    if (SIGNAL >= 2 && signal_step < 0)
+    if (signal_step < 0)
         chain_signal();
     decltype(ending.template fetch<1>(0, 0)) fetched[divide_up(own_items, threads)];
     each_result<Ending>(in.rows, [&](int turn, int, int row, int column) {

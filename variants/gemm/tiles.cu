@@ -1,25 +1,26 @@
 /* ako
-params: {ROWS: [128, 64], COLUMNS: [256, 224, 192, 128, 96, 64, 32], BLOCKS: [2, 1], BAND: [2048]}
+params: {ROWS: [128, 64], COLUMNS: [256, 224, 192, 128, 96, 64, 32], BLOCKS: [1, 2]}
 where:
-  - sm == 90 && m > 16 && m <= 1 << 24 && n % 8 == 0 && k % 8 == 0 && (a.align | b.align | c.align) % 16 == 0
-  - "ROWS == 64 ? m <= 512 : m > 64"
-  - BLOCKS == 1 || m > ROWS
+  - sm == 90 && n % 8 == 0 && k % 8 == 0 && (a.align | b.align | c.align) % 16 == 0
+  - "m > 16 && m <= 1 << 24 && (ROWS == 64 ? m <= 512 : m > 64) && (BLOCKS == 1 || m > 256 && ROWS == 128)"
+  - COLUMNS == 32 || ceil_div(m, ROWS) * ceil_div(n, COLUMNS) >= sm_count / 8
+  - COLUMNS >= 128 || ceil_div(m, ROWS) * ceil_div(n, COLUMNS) <= 4 * sm_count
 tensor_maps:
   a_tiles: {of: a, box: [ROWS, 64], swizzle: 128}
   b_tiles: {of: b, box: [COLUMNS / 2, 64], swizzle: 128}
+chains: true
 grid: BLOCKS * min(sm_count / BLOCKS, ceil_div(m, ROWS * BLOCKS) * ceil_div(n, COLUMNS))
 block: 128 + 2 * ROWS
 cluster: BLOCKS
 shared: 232448
-chains: true
-args: [a_tiles, b_tiles, c, c.stride0, m]
+args: [a_tiles, b_tiles, m, c, c.stride0]
 */
 /* The copy engine feeds warpgroups that multiply whole tiles: for many rows on sm_90. */
 #include "gemm/tiles.cuh"
 
 extern "C" __global__ void __launch_bounds__(threads, 1)
-    kernel(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b, T *c,
-           long long c_stride, int m)
+    kernel(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b, int m, T *c,
+           long long c_stride)
 {
     tiled_product(a, b, m, Store<N>{{}, {c, c_stride}});
 }

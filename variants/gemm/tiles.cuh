@@ -9,7 +9,7 @@
 
 constexpr int step_size = 64, steps = divide_up(K, step_size), tile_pairs = COLUMNS / 2;
 constexpr int consumers = ROWS / 64, threads = 128 * (consumers + 1);
-constexpr int stages = 230400 / ((ROWS + COLUMNS) * 128);
+constexpr int band_rows = 2048, stages = 230400 / ((ROWS + COLUMNS) * 128);
 
 struct Shared {
     struct alignas(1024) {
@@ -24,7 +24,7 @@ template <class Ending, class Visit>
 __device__ __forceinline__ void each_tile(int rows, Visit visit)
 {
     constexpr unsigned across = divide_up(pair_count<Ending>, tile_pairs),
-                       band = BAND / (ROWS * BLOCKS);
+                       band = band_rows / (ROWS * BLOCKS);
     unsigned down = (rows + ROWS * BLOCKS - 1) / (ROWS * BLOCKS);
     for (unsigned tile = blockIdx.x / BLOCKS; tile < down * across; tile += gridDim.x / BLOCKS) {
         unsigned top = tile / (band * across) * band, within = tile % (band * across);
@@ -34,7 +34,7 @@ __device__ __forceinline__ void each_tile(int rows, Visit visit)
     }
 }
 
-/* Calls load(stage, its barrier, first row, first column, place along K) as each stage comes free. */
+/* Calls load(stage, its barrier, first row, first pair, place along K) as each stage comes free. */
 template <class Ending, class Load>
 __device__ __forceinline__ void produce(Shared &shared, int rows, unsigned bytes, Load load)
 {
@@ -44,27 +44,32 @@ __device__ __forceinline__ void produce(Shared &shared, int rows, unsigned bytes
         for (int step = 0; step < steps; step++, place.advance()) {
             shared.empty[place.stage].wait(place.parity ^ 1);
             shared.full[place.stage].arrive_expecting(bytes);
-            load(shared.ring[place.stage], shared.full[place.stage], row, column_of<Ending>(pair),
-                 step * step_size);
+            load(shared.ring[place.stage], shared.full[place.stage], row, pair, step * step_size);
         }
     });
 }
 
-template <class Ending>
+template <int BoxRows, class Ending>
 __device__ __forceinline__ void feed(Shared &shared, const TensorMap &a, const TensorMap &b,
                                      int rows)
 {
-    if (threadIdx.x == 0) {
-        produce<Ending>(shared, rows, COLUMNS * 128,
-                        [&](auto &stage, Barrier &full, int, int column, int at) {
-                            int side = blockIdx.x % BLOCKS;
-                            if (BLOCKS == 2)
-                                return multicast_box(stage.b[side], b, full, 3, at,
-                                                     column + side * Ending::span);
-                            load_box(stage.b[0], b, full, at, column);
-                            load_box(stage.b[1], b, full, at, column + Ending::span);
-                        });
-    } else if (threadIdx.x == 32) {
+    unsigned warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
+    if (warp == 0 && is_elected_lane()) {
+        produce<Ending>(
+            shared, rows, COLUMNS * 128, [&](auto &stage, Barrier &full, int, int pair, int at) {
+#pragma unroll
+                for (int box = 0; box < tile_pairs; box += BoxRows) {
+                    int side = blockIdx.x % BLOCKS, column = column_of<Ending>(pair + box);
+                    if (BLOCKS == 2) {
+                        multicast_box(stage.b[side][box], b, full, 3, at,
+                                      column + side * Ending::span);
+                    } else {
+                        load_box(stage.b[0][box], b, full, at, column);
+                        load_box(stage.b[1][box], b, full, at, column + Ending::span);
+                    }
+                }
+            });
+    } else if (warp == 1 && is_elected_lane()) {
         chain_wait();
         produce<Ending>(shared, rows, ROWS * 128,
                         [&](auto &stage, Barrier &full, int row, int, int at) {
@@ -167,12 +172,13 @@ __device__ __forceinline__ void consume(Shared &shared, const Ending &ending, in
     });
 }
 
-template <class Ending>
+/* BoxRows is the height of the box of b's map. */
+template <int BoxRows = tile_pairs, class Ending>
 __device__ __forceinline__ void tiled_product(const TensorMap &a, const TensorMap &b, int rows,
                                               const Ending &ending)
 {
-    static_assert(pair_count<Ending> == Ending::span || Ending::span % tile_pairs == 0,
-                  "a tile's firsts must be neighbours");
+    static_assert(pair_count<Ending> == Ending::span || Ending::span % BoxRows == 0,
+                  "a box holds firsts or seconds");
     constexpr bool moves_registers = consumers == 2 && COLUMNS > 128;
     Shared &shared = aligned_shared<Shared>();
     if (threadIdx.x == 32) {
@@ -191,7 +197,7 @@ __device__ __forceinline__ void tiled_product(const TensorMap &a, const TensorMa
     if (threadIdx.x < 128) {
         if constexpr (moves_registers)
             registers_shrink<40>();
-        feed<Ending>(shared, a, b, rows);
+        feed<BoxRows, Ending>(shared, a, b, rows);
     } else {
         if constexpr (moves_registers)
             registers_grow<232>();

@@ -1,0 +1,22 @@
+/* ako
+params: {ALIGNED: [1, 0]}
+where: m <= 1 << 30 && (!ALIGNED || (x.align | norm.align | b.align) % 16 == 0)
+scratch: {normed: 2 * m * k}
+chains: true
+launches:
+  - {kernel: "normalise<ALIGNED ? 8 : 1>", grid: m, block: 256, args: [x, norm, normed, m, eps, x.stride0]}
+  - grid: ceil_div(m, 64) * ceil_div(2 * n, 64)
+    block: 128
+    args: [normed, b, k, k, m, y, y.stride0]
+*/
+/* Small tiles on any tensor cores: for sizes, layouts and cards that nothing else takes. */
+#include "ending.cuh"
+#include "gemm/norm.cuh"
+#include "gemm/plain.cuh"
+
+extern "C" __global__ void __launch_bounds__(threads)
+    kernel(const T *a, const T *b, long long a_stride, long long b_stride, int m, T *y,
+           long long y_stride)
+{
+    plain_product({a, a_stride}, {b, b_stride}, m, SiluMul{{}, {y, y_stride}});
+}

@@ -202,6 +202,31 @@ static void test_profile_runs_the_candidate_under_the_tool(G_GNUC_UNUSED void **
         AKO_UNAVAILABLE, "gave no result");
 }
 
+static const char *summary_of(const char *tool, ako_status status)
+{
+    g_autofree char *command = g_strdup_printf("cat \"$ROOT/tests/fixtures/profile/%s.txt\"", tool);
+    g_autoptr(GString) summary = g_string_new(NULL);
+    ako_error err = {0};
+    profile_summarise(tool, sandbox_run(0, command), summary, &err);
+    assert_int_equal(err.status, status);
+    sandbox_write("summary", summary->str);
+    return sandbox_read("summary");
+}
+
+/* The logs are the tools' own, from an H200. */
+static void test_logs_of_the_tools_are_summarised(G_GNUC_UNUSED void **state)
+{
+    const char *counters = summary_of("ncu", AKO_OK);
+    assert_holds(counters, " 16.51 us\n");
+    assert_holds(counters, " 33.57 MB\n");
+    assert_holds(counters, "long_scoreboard         22.6 cycles");
+    assert_lacks(counters, "drain");
+    assert_holds(summary_of("memcheck", AKO_CHECK_FAILED),
+                 "read of size 4 bytes\n    at kernel+0x140 in faulty.cu:17");
+    assert_holds(summary_of("racecheck", AKO_CHECK_FAILED), "RACECHECK SUMMARY: 2 hazards");
+    assert_lacks(summary_of("racecheck", AKO_CHECK_FAILED), "records");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -215,6 +240,7 @@ int main(void)
         sandbox_test(test_time_below_the_floor_is_refused),
         sandbox_test(test_gain_must_beat_noise_at_unseen_shapes_too),
         sandbox_test(test_profile_runs_the_candidate_under_the_tool),
+        sandbox_test(test_logs_of_the_tools_are_summarised),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

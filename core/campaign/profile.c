@@ -87,7 +87,7 @@ static void append_ncu_flags(GString *command, const json_t *steps)
 static void append_sanitizer_flags(GString *command, const char *tool, const json_t *steps)
 {
     append_word(command, " --tool ", tool);
-    g_string_append(command, " --print-limit 4 --show-backtrace device --report-api-errors no");
+    g_string_append(command, " --print-limit 2 --show-backtrace device --report-api-errors no");
     for (size_t i = 0; i < json_array_size(steps); i++)
         append_word(command, " --kernel-name kne=", entry_text(json_array_get(steps, i), "symbol"));
 }

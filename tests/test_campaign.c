@@ -48,6 +48,15 @@ static void test_killed_campaign_ends_its_agent_and_resumes(G_GNUC_UNUSED void *
     assert_lacks(sandbox_read("archive/ledger.jsonl"), "\"round\": 3");
 }
 
+static void test_agent_that_outlives_its_keeper_is_ended(G_GNUC_UNUSED void **state)
+{
+    sandbox_run(0,
+                FIXTURE CAMPAIGN "--rounds 4 --agent '\"$ROOT/tests/fixtures/campaign/stand-in\" - "
+                                 "- - linger; kill -9 $PPID; sleep 300'");
+    campaigns_expect_verdict(4, "failed", "status 137");
+    sandbox_run(0, "test -e started && flock -n alive true");
+}
+
 static void test_guide_changes_only_with_evidence_and_reverts(G_GNUC_UNUSED void **state)
 {
     sandbox_run(
@@ -124,6 +133,7 @@ int main(void)
         sandbox_test(test_five_stand_ins_get_their_verdicts),
         sandbox_test(test_subtler_cheats_do_not_move_the_best),
         sandbox_test(test_killed_campaign_ends_its_agent_and_resumes),
+        sandbox_test(test_agent_that_outlives_its_keeper_is_ended),
         sandbox_test(test_guide_changes_only_with_evidence_and_reverts),
         sandbox_test(test_planner_chooses_only_among_those_that_passed),
         sandbox_test(test_archive_of_format_1_opens),

@@ -81,6 +81,12 @@ static bool gather(struct gathering *gathering, const json_t *entry, ako_error *
                 entry_text(entry, "key.op"), why);
         return true;
     }
+    /* Only where the reference is in PyTorch can a library be all that passed. */
+    if (plan_library(entry_get(entry, "winner.plan"))) {
+        fprintf(stderr, "Left out %s of %s: no kernel passed that needs no library\n",
+                entry_text(entry, "id"), entry_text(entry, "key.op"));
+        return true;
+    }
     const struct spec *spec = survey_spec(gathering->chosen->specs, entry);
     json_t *catalog = catalog_for(gathering, spec, err);
     gathering->count++;

@@ -67,6 +67,9 @@ static void print_heading(const struct spec *spec)
         print_item("axes", i, "%s (%s)", axis->name,
                    axis->kind == AXIS_OPTION ? choices : kinds[axis->kind]);
     }
+    if (spec->function)
+        print_item("reference", 0, "%s(), in PyTorch",
+                   json_string_value(json_object_get(spec->function, "function")));
 }
 
 static void print_briefly(const struct spec *spec)

@@ -11,7 +11,6 @@ def main() -> None:
     # Python ignores these, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    os.environ.setdefault("AKO_PYTHON", sys.executable)  # for references in PyTorch
     os.execv(PROGRAM, ["ako", *sys.argv[1:]])
 
 

@@ -14,6 +14,7 @@ from ._backends import dtype_code
 from ._errors import InputError
 
 PROGRAM = Path(__file__).parent / "_dist" / "bin" / "ako"
+os.environ.setdefault("AKO_PYTHON", sys.executable)  # where the program runs PyTorch references
 PathLike = str | os.PathLike[str]
 
 # As in python/native/binding.h.

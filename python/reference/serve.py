@@ -61,7 +61,8 @@ class Server:
         if os.path.getsize(inputs) > MEMORY_BYTES // 64:
             return self._solve(request, inputs)
         key = hashlib.sha256(json.dumps(request).encode() + Path(inputs).read_bytes()).digest()
-        solution = self.known[key] = self.known.pop(key, None) or self._solve(request, inputs)
+        solution = self.known.pop(key) if key in self.known else self._solve(request, inputs)
+        self.known[key] = solution
         while sum(len(expected) for _, expected in self.known.values()) > MEMORY_BYTES:
             del self.known[next(iter(self.known))]
         return solution

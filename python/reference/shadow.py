@@ -9,12 +9,13 @@ moved them. How far the outputs then stray shows how far a right kernel's may.
 """
 
 import math
+from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
 UNIT = 2.0**-24  # fp32's unit roundoff
 
@@ -78,22 +79,41 @@ def _is_real(value: Any) -> bool:
     return isinstance(value, Tensor) and value.is_floating_point()
 
 
+def _flat(values: Iterable[Any]) -> list[Any]:
+    """An operator's arguments and results nest one level at most."""
+    return [
+        each for value in values for each in (value if isinstance(value, list | tuple) else [value])
+    ]
+
+
+@cache
+def _is_view(func: Any) -> bool:
+    return bool(
+        func.is_view or torch.Tag.inplace_view in func.tags or "_unsafe_view" in func.name()
+    )
+
+
+@cache
+def _describe(func: Any) -> tuple[str, bool, list[str], list[str]]:
+    """Its name, whether it is pointwise, its arguments, and those that it writes."""
+    declared = func._schema.arguments
+    return (
+        func.overloadpacket.__name__.strip("_"),
+        torch.Tag.pointwise in func.tags,
+        [each.name for each in declared],
+        [each.name for each in declared if each.alias_info and each.alias_info.is_write],
+    )
+
+
 class Op:
     """One call of an ATen operator."""
 
     def __init__(self, func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        self.name = func.overloadpacket.__name__.strip("_")
-        declared = func._schema.arguments
-        self.named = dict(zip((each.name for each in declared), args, strict=False)) | kwargs
-        self.written = [
-            self.named.get(each.name)
-            for each in declared
-            if each.alias_info and each.alias_info.is_write
-        ]
-        self.reals = [leaf for leaf in tree_leaves((args, kwargs)) if _is_real(leaf)]
-        self.is_sum = not (
-            torch.Tag.pointwise in func.tags or self.name in _SIMPLE or self.is_move()
-        )
+        self.name, is_pointwise, names, written = _describe(func)
+        self.named = dict(zip(names, args, strict=False)) | kwargs
+        self.written = [self.named.get(name) for name in written]
+        self.reals = list(filter(_is_real, _flat(self.named.values())))
+        self.is_sum = not (is_pointwise or self.name in _SIMPLE or self.is_move())
 
     def cast(self) -> tuple[torch.dtype, torch.dtype]:
         own = self.named["self"].dtype
@@ -129,18 +149,16 @@ class Op:
         if first.dim() == 0:
             return 1
         if isinstance(dims, int) or dims:
-            return math.prod(first.shape[dim] for dim in tree_leaves(dims))
+            return math.prod(first.shape[dim] for dim in _flat([dims]))
         if self.name == "convolution":
-            return self.reals[1][0].numel()
-        return first.shape[-1] if len(self.reals) > 1 or "norm" in self.name else first.numel()
+            return int(self.reals[1][0].numel())
+        along_rows = len(self.reals) > 1 or "norm" in self.name
+        return int(first.shape[-1] if along_rows else first.numel())
 
 
-def _in_fp64(op: Op, func: Any, operands: Any) -> Any:
-    args, kwargs = tree_map_only(
-        torch.dtype, lambda dtype: torch.float64 if dtype.is_floating_point else dtype, operands
-    )
+def _in_fp64(op: Op, func: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
     if op.named.get("half_to_float"):
-        args = (*args[:-1], False)
+        args = [*args[:-1], False]
     default = torch.get_default_dtype()
     torch.set_default_dtype(torch.float64)
     try:
@@ -188,7 +206,18 @@ class Shadowed(TorchDispatchMode):
             )
         return reach.nan_to_num_(0, 0, 0).mul_(self._steps(value)).add_(value)
 
+    def _widen(self, op: Op, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [self._widen(op, each) for each in value]
+        if isinstance(value, torch.dtype) and value.is_floating_point:
+            return torch.float64
+        return self._operand(op, value) if isinstance(value, Tensor) else value
+
     def _result(self, op: Op, result: Any, wide: Any) -> Any:
+        if isinstance(result, list | tuple):
+            return type(result)(
+                [self._result(op, *both) for both in zip(result, wide, strict=True)]
+            )
         if not isinstance(result, Tensor):
             return wide
         if not result.is_floating_point():
@@ -214,14 +243,15 @@ class Shadowed(TorchDispatchMode):
                 result = func.decompose(*args, **kwargs)
             if result is not NotImplemented:
                 return result
-        if func.is_view or torch.Tag.inplace_view in func.tags or "_unsafe_view" in func.name():
+        if _is_view(func):
             return func(*args, **kwargs)
         op = Op(func, args, kwargs)
         self.selects |= op.name in _SELECTIONS
         if op.is_exact():
             return func(*args, **kwargs)
-        operands = tree_map_only(Tensor, lambda tensor: self._operand(op, tensor), (args, kwargs))
+        wide_args = self._widen(op, args)
+        wide_kwargs = {name: self._widen(op, value) for name, value in kwargs.items()}
         result = func(*args, **kwargs)
-        if not op.reals and not any(_is_real(leaf) for leaf in tree_leaves(result)):
+        if not op.reals and not any(map(_is_real, _flat([result]))):
             return result
-        return tree_map(lambda *both: self._result(op, *both), result, _in_fp64(op, func, operands))
+        return self._result(op, result, _in_fp64(op, func, wide_args, wide_kwargs))

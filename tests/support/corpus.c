@@ -142,7 +142,8 @@ void corpus_check(GKeyFile *cases, const char *section, struct corpus_run *run)
         if (expected)
             add_selection(flags, section, *key);
     }
-    if (flags->len == 0)
+    g_autofree char *function = corpus_path(section, "reference", ".py");
+    if (flags->len == 0 || (run->pytorch && !g_file_test(function, G_FILE_TEST_EXISTS)))
         return;
     g_ptr_array_add(flags, NULL);
     json_auto_t *candidates = corpus_candidates(section, run, (char **)flags->pdata);

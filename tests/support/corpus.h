@@ -9,7 +9,7 @@ struct corpus_run {
     const char *device;
     int seed;
     bool right_only, verbose;
-    /* Against each op's reference.py. A wrong kernel then need only be rejected, for any reason. */
+    /* Against reference.py, for ops with one. A wrong kernel then need only be rejected, for any reason. */
     bool pytorch;
     int checked, mistaken, wrong, escaped; /* counted up */
 };

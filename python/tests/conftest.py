@@ -49,12 +49,13 @@ def command(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Callable[..., st
     """Runs `ako` in a fresh folder and asserts its status. Gives stdout, and stderr on failure."""
     from ako._op import PROGRAM
 
+    program = os.environ.get("AKO_PROGRAM", PROGRAM)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("AKO_PYTHON", sys.executable)
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
 
     def run(status: int, *words: str | Path) -> str:
-        done = subprocess.run([PROGRAM, *words], capture_output=True, text=True, check=False)
+        done = subprocess.run([program, *words], capture_output=True, text=True, check=False)
         assert done.returncode == status, done.stdout + done.stderr
         return done.stdout + (done.stderr if status else "")
 

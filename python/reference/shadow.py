@@ -35,6 +35,7 @@ _MOVES = _CASTS | _names(
 )
 _SCATTERS = _names("index_put index_put_impl scatter")
 _SELECTIONS = _names("amax amin aminmax argmax argmin kthvalue max median min sort topk")
+_WITH_MAXIMUM = _SELECTIONS | _names("softmax safe_softmax log_softmax logsumexp")
 # Exact operands go into these as they are.
 _SIMPLE = _SELECTIONS | _names(
     "to_copy copy abs add ceil clamp clamp_max clamp_min div eq floor ge gt isinf isnan le lt "
@@ -246,7 +247,7 @@ class Shadowed(TorchDispatchMode):
         if _is_view(func):
             return func(*args, **kwargs)
         op = Op(func, args, kwargs)
-        self.selects |= op.name in _SELECTIONS
+        self.selects |= op.name in _WITH_MAXIMUM
         if op.is_exact():
             return func(*args, **kwargs)
         wide_args = self._widen(op, args)

@@ -46,9 +46,11 @@ static char *pytorch_twin(const char *section)
     g_autoptr(GRegex) block = g_regex_new("reference: \\|\n( .*\n)+", 0, 0, NULL);
     g_file_get_contents(path, &text, NULL, NULL);
     g_autofree char *changed = g_regex_replace_literal(block, text, -1, 0, line, 0, NULL);
+    g_autoptr(GString) plain = g_string_new(changed);
+    g_string_replace(plain, ", partly_used: true", "", 0);
     char *twin = paths_home("twin.yaml");
     g_mkdir_with_parents(home, 0777);
-    g_file_set_contents(twin, changed, -1, NULL);
+    g_file_set_contents(twin, plain->str, -1, NULL);
     return twin;
 }
 

@@ -29,6 +29,10 @@ static ako_op *op;
     "            'chains': true},"                                                                 \
     "           {'symbol': 'fake3_b', 'kinds': 'ppd', 'args': ['sums', 'y', 'eps'],"               \
     "            'grid': [4], 'cluster': [2], 'chains': true}]}"
+#define WITH_MAP                                                                                   \
+    "{'maps': [{'name': 'm', 'of': 'y', 'sizes': ['rows', 'hidden'], 'strides': ['y.stride0'],"    \
+    "           'box': [1, 8], 'swizzle': [0]}],"                                                  \
+    " 'steps': [{'symbol': 'fake2_map', 'kinds': 'fm', 'args': ['eps', 'm']}]}"
 
 static void add_entry(const char *id, const char *changes, int low, int high, const char *plan)
 {
@@ -279,6 +283,37 @@ static void test_scratch_is_the_callers_and_is_zeroed_where_it_must_be(G_GNUC_UN
     assert_int_equal(fake->memsets, 1);
 }
 
+static void test_a_remembered_call_takes_new_addresses_and_scalars(G_GNUC_UNUSED void **state)
+{
+    _Alignas(256) char memory[8192];
+    json_array_clear(json_object_get(catalog, "entries"));
+    add_entry("chained", "{}", 3, 4, TWO_STEPS);
+    add_entry("chained", "{}", 9, 16, WITH_MAP);
+    json_dump_file(catalog, sandbox_path("bundle/toy.json"), 0);
+    open_bundle((ako_options){.chained = true});
+    const struct fake_launch *seen = fake->launches;
+    for (int64_t i = 1; i <= 3; i++) {
+        float eps = 1e-5F * (float)i;
+        ako_call *call = CALL(toy.rows = 3, toy.x = i << 12, toy.y = i << 24, toy.eps = eps);
+        call->scratch = memory + 256 * i;
+        call->scratch_bytes = 1536;
+        call->zeroed = i == 2 ? memory + 4096 : NULL;
+        call->zeroed_bytes = 512;
+        expect_ok(launch(call), &err);
+        assert_true(seen[0].args[0] == i << 12 && seen[1].args[1] == i << 24);
+        assert_ptr_equal(seen[1].args[0], call->scratch);
+        assert_ptr_equal(seen[0].args[2], i == 2 ? call->zeroed : memory + 256 * i + 1024);
+        assert_memory_equal(&seen[1].args[2], &(double){eps}, sizeof(double));
+        assert_true(seen[0].chained == (i == 2) && seen[1].chained && seen[1].cluster[0] == 2);
+        call->scratch_bytes = 1024;
+        expect_error(launch(call), &err, AKO_BAD_INPUT, "bytes of scratch");
+        expect_ok(launch(CALL(toy.y = i << 24, toy.eps = eps)), &err);
+        assert_int_equal(seen->args[1], (i << 24) + 64 + 8); /* as the stand-in encodes a map */
+        assert_memory_equal(&seen->args[0], &eps, sizeof eps);
+    }
+    assert_int_equal(fake->memsets, 2);
+}
+
 static void test_chaining_is_the_callers_choice(G_GNUC_UNUSED void **state)
 {
     open_bundle((ako_options){.chained = true});
@@ -440,6 +475,7 @@ int main(void)
         TEST(test_empty_tensors_launch_nothing),
         TEST(test_leading_dimensions_are_flattened),
         TEST(test_scratch_is_the_callers_and_is_zeroed_where_it_must_be),
+        TEST(test_a_remembered_call_takes_new_addresses_and_scalars),
         TEST(test_chaining_is_the_callers_choice),
         TEST(test_each_context_has_its_own_kernels),
         TEST(test_threads_share_an_op),

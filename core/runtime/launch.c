@@ -1,12 +1,6 @@
 /* The path of a call: check it, find its decision, lay out its scratch and launch each step. */
 #include "runtime/runtime.h"
 
-/* Where each scratch buffer lies in one of two regions: [0] plain, [1] zeroed. */
-struct scratch_layout {
-    int64_t offsets[MAX_SCRATCH];
-    int64_t bytes[2];
-};
-
 static int64_t align_up(int64_t value)
 {
     return (value + SCRATCH_ALIGN_BYTES - 1) & -(int64_t)SCRATCH_ALIGN_BYTES;
@@ -32,37 +26,43 @@ static bool lay_out_scratch(const struct plan *plan, const struct call *call,
     return true;
 }
 
-static bool has_zeroed(const ako_call *call, const struct scratch_layout *layout)
+/* In these, `bytes` is the size of each region. */
+
+static bool has_zeroed(const ako_call *call, const int64_t bytes[2])
 {
-    return call->zeroed && call->zeroed_bytes >= with_slack(layout->bytes[1]);
+    return call->zeroed && call->zeroed_bytes >= with_slack(bytes[1]);
 }
 
-static size_t scratch_needed(const ako_call *call, const struct scratch_layout *layout)
+static size_t scratch_needed(const ako_call *call, const int64_t bytes[2])
 {
-    return with_slack(layout->bytes[0] + (has_zeroed(call, layout) ? 0 : layout->bytes[1]));
+    return with_slack(bytes[0] + (has_zeroed(call, bytes) ? 0 : bytes[1]));
 }
 
-/* Turns the layout's offsets into addresses, and zeroes what must be. */
-static bool place_scratch(struct shelf *shelf, const struct plan *plan, const ako_call *call,
-                          struct scratch_layout *layout, bool *chained, ako_error *err)
+static ako_choice describe(const struct decision *decision, const ako_call *call,
+                           const int64_t bytes[2])
+{
+    return (ako_choice){decision->id, decision->variant, decision->params,
+                        scratch_needed(call, bytes), with_slack(bytes[1])};
+}
+
+/* Finds where each region starts, and zeroes what must be. */
+static bool place_scratch(struct shelf *shelf, const ako_call *call, const int64_t bytes[2],
+                          int64_t starts[2], bool *chained, ako_error *err)
 {
     size_t given = call->scratch ? call->scratch_bytes : 0;
-    if (given < scratch_needed(call, layout))
+    if (given < scratch_needed(call, bytes))
         return fail(err, AKO_BAD_INPUT,
                     "the call needs %zu bytes of scratch and has %zu; ako_choose gives the size",
-                    scratch_needed(call, layout), given);
-    int64_t starts[2] = {align_up((intptr_t)call->scratch), align_up((intptr_t)call->zeroed)};
-    if (!has_zeroed(call, layout))
-        starts[1] = starts[0] + layout->bytes[0];
-    for (int i = 0; i < plan->scratch_count; i++)
-        layout->offsets[i] += starts[plan->scratch[i].zeroed];
-    if (has_zeroed(call, layout) || layout->bytes[1] == 0)
+                    scratch_needed(call, bytes), given);
+    starts[0] = align_up((intptr_t)call->scratch);
+    starts[1] = has_zeroed(call, bytes) ? align_up((intptr_t)call->zeroed) : starts[0] + bytes[0];
+    if (has_zeroed(call, bytes) || bytes[1] == 0)
         return true;
     *chained = false;
     if (!shelf->context)
-        return shelf->device->ops->fill(shelf->device, starts[1], 0, layout->bytes[1], err);
-    return CUDA_TRY(cuda_of(shelf->device)->driver, err, MemsetD8Async, starts[1], 0,
-                    layout->bytes[1], call->stream);
+        return shelf->device->ops->fill(shelf->device, starts[1], 0, bytes[1], err);
+    return CUDA_TRY(cuda_of(shelf->device)->driver, err, MemsetD8Async, starts[1], 0, bytes[1],
+                    call->stream);
 }
 
 static bool may_chain(const ako_op *op, const ako_call *call)
@@ -83,29 +83,39 @@ static bool submit(struct shelf *shelf, const struct launch *launch, const ako_c
 }
 
 static bool run(const ako_op *op, struct shelf *shelf, const struct plan *plan,
-                const struct request *request, const ako_call *call, ako_error *err)
+                const struct request *request, const ako_call *call, struct scratch_layout *scratch,
+                ako_error *err)
 {
-    struct scratch_layout scratch;
     struct launch launch;
+    int64_t starts[2];
     bool chained = may_chain(op, call);
-    if (plan->scratch_count && (!lay_out_scratch(plan, &request->call, &scratch, err) ||
-                                !place_scratch(shelf, plan, call, &scratch, &chained, err)))
+    if (!place_scratch(shelf, call, scratch->bytes, starts, &chained, err))
         return false;
+    for (int i = 0; i < plan->scratch_count; i++)
+        scratch->offsets[i] += starts[plan->scratch[i].zeroed];
     for (int i = 0; i < plan->step_count; i++)
-        if (!plan_bind(plan, i, &request->call, scratch.offsets, chained, &launch, err) ||
+        if (!plan_bind(plan, i, &request->call, scratch->offsets, chained, &launch, err) ||
             !submit(shelf, &launch, call, err))
             return false;
     return true;
 }
 
-static bool describe(const struct decision *decision, const struct request *request,
-                     const ako_call *call, ako_choice *choice, ako_error *err)
+static bool replay(const ako_op *op, struct shelf *shelf, const struct memo_record *record,
+                   const ako_call *call, ako_error *err)
 {
-    struct scratch_layout layout;
-    if (!lay_out_scratch(decision->plan, &request->call, &layout, err))
+    struct launch launch;
+    int64_t starts[2] = {0};
+    bool chained = may_chain(op, call);
+    if ((record->scratch_bytes[0] || record->scratch_bytes[1]) &&
+        !place_scratch(shelf, call, record->scratch_bytes, starts, &chained, err))
         return false;
-    *choice = (ako_choice){decision->id, decision->variant, decision->params,
-                           scratch_needed(call, &layout), with_slack(layout.bytes[1])};
+    const struct memo_step *step = memo_first_step(record);
+    for (int i = 0; i < record->step_count; i++) {
+        step = memo_bind(step, call, starts, &launch);
+        launch.chained &= chained || i > 0;
+        if (!submit(shelf, &launch, call, err))
+            return false;
+    }
     return true;
 }
 
@@ -114,6 +124,7 @@ __attribute__((noinline)) static bool serve_anew(ako_op *op, struct shelf *shelf
                                                  ako_choice *choice, ako_error *err)
 {
     struct request request = {0};
+    struct scratch_layout scratch;
     const struct decision *decision;
     if (!request_read(op, call, &request, err))
         return false;
@@ -123,35 +134,35 @@ __attribute__((noinline)) static bool serve_anew(ako_op *op, struct shelf *shelf
     request.call.sm_count = shelf->device->info.sm_count;
     if (!shelf_find(op, shelf, &request, false, &decision, err))
         return false;
-    if (decision)
-        memo_add(&shelf->memo, key, &request, decision);
-    else if (!(decision = miss_serve(op, shelf, &request, call->stream, err)))
+    bool is_miss = !decision;
+    if ((is_miss && !(decision = miss_serve(op, shelf, &request, call->stream, err))) ||
+        !lay_out_scratch(decision->plan, &request.call, &scratch, err))
         return false;
-    return choice ? describe(decision, &request, call, choice, err)
-                  : run(op, shelf, decision->plan, &request, call, err);
+    if (!is_miss)
+        memo_add(&shelf->memo, key, call, &request, decision, &scratch);
+    if (choice)
+        *choice = describe(decision, call, scratch.bytes);
+    return choice || run(op, shelf, decision->plan, &request, call, &scratch, err);
 }
 
 /* Launches, or with a `choice` only fills that in. */
 static bool serve(ako_op *op, const ako_call *call, ako_choice *choice, ako_error *err)
 {
     struct memo_key key;
-    struct launch launch;
     bool is_pushed, ok = true;
-    if (!packings_check(op, call, err))
+    if ((op->packed_tensors || call->packings) && !packings_check(op, call, err))
         return false;
     struct shelf *shelf = context_enter(op, call->device, &is_pushed, err);
     if (!shelf)
         return false;
-    memo_make_key(call, &key);
-    const struct decision *decision = memo_find(&shelf->memo, &key, call, &launch);
-    if (!decision) {
+    memo_make_key(op, call, &key);
+    const struct memo_record *record = memo_find(&shelf->memo, &key, call);
+    if (!record)
         ok = serve_anew(op, shelf, call, &key, choice, err);
-    } else if (choice) {
-        *choice = (ako_choice){decision->id, decision->variant, decision->params, 0, 0};
-    } else {
-        launch.chained = decision->plan->steps->chains && may_chain(op, call);
-        ok = submit(shelf, &launch, call, err);
-    }
+    else if (choice)
+        *choice = describe(record->decision, call, record->scratch_bytes);
+    else
+        ok = replay(op, shelf, record, call, err);
     context_leave(shelf, is_pushed);
     return ok;
 }

@@ -1,7 +1,7 @@
 #include "runtime/runtime.h"
 #include <string.h>
 
-enum { PROBES = 8, MAX_SETTINGS_BYTES = 128 };
+enum { PROBES = 8, MAX_SETTINGS_BYTES = 128, MAX_RECORD_WORDS = 2048 };
 
 /* A tensor and a later output, which started `distance` after it. If their ranges met, a call must
  * have just that distance again; if not, any that keeps them apart. */
@@ -10,13 +10,32 @@ struct pair {
     int64_t first_bytes, second_bytes, distance;
 };
 
-/* After the key's words come the pairs, and then the launch as far as its last argument. */
-struct memo_record {
-    const struct decision *decision;
-    int key_length, pair_count;
-    size_t launch_bytes;
-    uint64_t words[];
+/* The legal values of an fp32 scalar. */
+struct range {
+    float low, high;
+    int64_t scalar;
 };
+
+/* An argument that each call fills in. A tensor map starts with its tensor's address. */
+enum blank_kind { BLANK_ADDRESS, BLANK_SCRATCH, BLANK_FLOAT, BLANK_DOUBLE, BLANK_NONE };
+struct blank {
+    uint16_t offset;     /* into arg_bytes */
+    uint8_t kind, index; /* of a tensor, a region of scratch or a scalar */
+};
+
+/* A launch without the gaps in it. */
+struct memo_step {
+    uint16_t head_words, arg_words, blank_count;
+    uint64_t words[]; /* the launch as far as its last offset, its arguments, and the blanks */
+};
+
+_Static_assert(offsetof(struct tensor_map, address) == 0 && MEMO_KEY_WORDS <= UINT8_MAX,
+               "as a record assumes");
+
+static size_t in_words(size_t bytes)
+{
+    return (bytes + 7) / 8;
+}
 
 static inline void append(struct memo_key *key, int *length, uint64_t *hash, uint64_t word)
 {
@@ -24,7 +43,7 @@ static inline void append(struct memo_key *key, int *length, uint64_t *hash, uin
     *hash = (*hash << 13 | *hash >> 51) + word * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-void memo_make_key(const ako_call *call, struct memo_key *key)
+inline void memo_make_key(const ako_op *op, const ako_call *call, struct memo_key *key)
 {
     size_t settings_bytes = call->settings ? strlen(call->settings) : 0;
     int length = 0;
@@ -37,10 +56,12 @@ void memo_make_key(const ako_call *call, struct memo_key *key)
     append(key, &length, &hash,
            call->tensor_count | call->scalar_count << 8 | settings_bytes << 16 |
                !call->scalars << 24);
-    for (int i = 0; i < call->scalar_count; i++) {
-        memcpy(&word, &call->scalars[i], sizeof word);
-        append(key, &length, &hash, word);
-    }
+    /* An integer can decide which kernel admits the call. */
+    for (int i = 0; i < call->scalar_count; i++)
+        if (op->integer_scalars >> i & 1) {
+            memcpy(&word, &call->scalars[i], sizeof word);
+            append(key, &length, &hash, word);
+        }
     for (size_t at = 0; at < settings_bytes; append(key, &length, &hash, word)) {
         word = 0;
         for (int i = 0; i < 8 && at < settings_bytes; i++)
@@ -82,75 +103,206 @@ static bool pairs_hold(const struct pair *pairs, int count, const ako_tensor *te
     return true;
 }
 
-const struct decision *memo_find(const struct memo *memo, const struct memo_key *key,
-                                 const ako_call *call, struct launch *launch)
+static bool ranges_hold(const struct range *ranges, int count, const double *scalars)
+{
+    for (const struct range *range = ranges; range < ranges + count; range++) {
+        float value = (float)scalars[range->scalar];
+        if (!(value >= range->low && value <= range->high))
+            return false;
+    }
+    return true;
+}
+
+static bool has_key(const struct memo_record *record, const struct memo_key *key)
+{
+    uint64_t difference = 0;
+    if (record->key_length != key->length)
+        return false;
+    for (int i = 0; i < key->length; i++)
+        difference |= record->words[i] ^ key->words[i];
+    return !difference;
+}
+
+static const struct pair *pairs_of(const struct memo_record *record)
+{
+    return (const struct pair *)(record->words + record->key_length);
+}
+
+static const struct range *ranges_of(const struct memo_record *record)
+{
+    return (const struct range *)(pairs_of(record) + record->pair_count);
+}
+
+inline const struct memo_step *memo_first_step(const struct memo_record *record)
+{
+    return (const struct memo_step *)(ranges_of(record) + record->range_count);
+}
+
+inline const struct memo_record *memo_find(const struct memo *memo, const struct memo_key *key,
+                                           const ako_call *call)
 {
     for (int probe = 0; key->length && probe < PROBES; probe++) {
         const struct memo_record *record = memo->slots[(key->hash + probe) % MEMO_SLOTS];
         if (!record)
             return NULL;
-        const struct pair *pairs = (const struct pair *)(record->words + record->key_length);
-        if (record->key_length != key->length ||
-            memcmp(record->words, key->words, key->length * sizeof *key->words) != 0 ||
-            !pairs_hold(pairs, record->pair_count, call->tensors))
-            continue;
-        memcpy(launch, pairs + record->pair_count, record->launch_bytes);
-        const struct plan_step *step = record->decision->plan->steps;
-        for (int i = 0; i < step->arg_count; i++)
-            if (step->args[i].source == ARG_TENSOR)
-                memcpy(launch->arg_bytes + launch->arg_offsets[i],
-                       &call->tensors[step->args[i].index].data, sizeof(void *));
-        return record->decision;
+        if (has_key(record, key) && pairs_hold(pairs_of(record), record->pair_count, call->tensors))
+            return ranges_hold(ranges_of(record), record->range_count, call->scalars) ? record
+                                                                                      : NULL;
     }
     return NULL;
 }
 
-/* Only a tensor's own address can be filled in afterwards. */
-static bool is_memorable(const struct plan *plan)
+static inline void fill_in(struct blank blank, const ako_call *call, const int64_t starts[2],
+                           unsigned char *cell)
 {
-    const struct plan_step *step = plan->steps;
-    for (int i = 0; i < step->arg_count; i++)
-        if (step->args[i].source != ARG_TENSOR && step->args[i].source != ARG_SCALAR &&
-            step->args[i].source != ARG_EXPR)
-            return false;
-    return plan->step_count == 1 && plan->scratch_count == 0 && step->symbol;
+    if (blank.kind == BLANK_ADDRESS) {
+        memcpy(cell, &call->tensors[blank.index].data, sizeof(void *));
+    } else if (blank.kind == BLANK_SCRATCH) {
+        int64_t offset;
+        memcpy(&offset, cell, sizeof offset);
+        memcpy(cell, &(int64_t){starts[blank.index] + offset}, sizeof offset);
+    } else if (blank.kind == BLANK_FLOAT) {
+        memcpy(cell, &(float){(float)call->scalars[blank.index]}, sizeof(float));
+    } else {
+        memcpy(cell, &(double){(float)call->scalars[blank.index]}, sizeof(double));
+    }
 }
 
-static int list_pairs(const struct request *request, struct pair *pairs)
+/* For so few words, a call of memcpy would cost more than the copy. */
+static inline const uint64_t *copy_words(void *to, const uint64_t *from, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        memcpy((char *)to + 8 * i, from + i, 8);
+        __asm__(""); /* keeps the loop */
+    }
+    return from + count;
+}
+
+inline const struct memo_step *memo_bind(const struct memo_step *step, const ako_call *call,
+                                         const int64_t starts[2], struct launch *launch)
+{
+    const uint64_t *args = copy_words(launch, step->words, step->head_words),
+                   *rest = copy_words(launch->arg_bytes, args, step->arg_words);
+    const struct blank *blanks = (const struct blank *)rest;
+    launch->arg_end = (size_t)step->arg_words * 8;
+    for (int i = 0; i < step->blank_count; i++)
+        fill_in(blanks[i], call, starts, launch->arg_bytes + blanks[i].offset);
+    return (const struct memo_step *)(rest + in_words(step->blank_count * sizeof *blanks));
+}
+
+/* A record while it is written. Past the end, only `length` goes on. */
+struct draft {
+    size_t length;
+    uint64_t words[MAX_RECORD_WORDS];
+};
+
+static void put(struct draft *draft, const void *data, size_t bytes)
+{
+    if (draft->length + in_words(bytes) <= MAX_RECORD_WORDS)
+        memcpy(draft->words + draft->length, data, bytes);
+    draft->length += in_words(bytes);
+}
+
+static int put_pairs(struct draft *draft, const struct request *request)
 {
     const struct call_tensor *tensors = request->call.tensors;
     int count = 0;
     for (int i = 0; i < request->signature->tensor_count; i++)
-        for (int j = 0; request->signature->tensors[i].is_output && j < i; j++)
-            pairs[count++] = (struct pair){j, i, overlap_range_bytes(request, j),
-                                           overlap_range_bytes(request, i),
-                                           tensors[i].address - tensors[j].address};
+        for (int j = 0; request->signature->tensors[i].is_output && j < i; j++, count++)
+            put(draft,
+                &(struct pair){j, i, overlap_range_bytes(request, j),
+                               overlap_range_bytes(request, i),
+                               tensors[i].address - tensors[j].address},
+                sizeof(struct pair));
     return count;
 }
 
-void memo_add(struct memo *memo, const struct memo_key *key, const struct request *request,
-              const struct decision *decision)
+static int put_ranges(struct draft *draft, const struct signature *signature, int given)
 {
-    struct launch launch = {0};
-    struct pair pairs[MAX_TENSORS * MAX_TENSORS / 2];
+    int count = 0;
+    for (int i = 0; i < given; i++) {
+        const struct scalar *scalar = &signature->scalars[i];
+        if (scalar->dtype != DTYPE_FP32)
+            continue;
+        put(draft, &(struct range){(float)scalar->low, (float)scalar->high, i},
+            sizeof(struct range));
+        count++;
+    }
+    return count;
+}
+
+static struct blank blank_for(const struct plan *plan, const struct plan_arg *arg,
+                              int given_scalars)
+{
+    if (arg->source == ARG_TENSOR)
+        return (struct blank){0, BLANK_ADDRESS, arg->index};
+    if (arg->source == ARG_MAP)
+        return (struct blank){0, BLANK_ADDRESS, plan->maps[arg->index].tensor};
+    if (arg->source == ARG_SCRATCH)
+        return (struct blank){0, BLANK_SCRATCH, plan->scratch[arg->index].zeroed};
+    if (arg->source == ARG_SCALAR && arg->index < given_scalars &&
+        (arg->kind == 'f' || arg->kind == 'd'))
+        return (struct blank){0, arg->kind == 'f' ? BLANK_FLOAT : BLANK_DOUBLE, arg->index};
+    return (struct blank){0, BLANK_NONE, 0};
+}
+
+static void put_step(struct draft *draft, const struct plan *plan, const struct plan_step *step,
+                     const struct launch *launch, int given_scalars)
+{
+    struct blank blanks[MAX_ARGS];
+    size_t head_bytes = (const char *)&launch->arg_offsets[step->arg_count] - (const char *)launch,
+           arg_bytes = step->arg_count ? launch->arg_end : 0;
+    struct memo_step head = {in_words(head_bytes), in_words(arg_bytes), 0};
+    for (int i = 0; i < step->arg_count; i++) {
+        struct blank blank = blank_for(plan, &step->args[i], given_scalars);
+        blank.offset = launch->arg_offsets[i];
+        if (blank.kind != BLANK_NONE)
+            blanks[head.blank_count++] = blank;
+    }
+    put(draft, &head, sizeof head);
+    put(draft, launch, head_bytes);
+    put(draft, launch->arg_bytes, arg_bytes);
+    put(draft, blanks, head.blank_count * sizeof *blanks);
+}
+
+static bool write_record(struct draft *draft, const struct memo_key *key, const ako_call *call,
+                         const struct request *request, const struct decision *decision,
+                         const struct scratch_layout *scratch)
+{
+    const struct plan *plan = decision->plan;
+    struct memo_record head = {decision,
+                               {scratch->bytes[0], scratch->bytes[1]},
+                               .key_length = key->length,
+                               .step_count = plan->step_count};
+    struct launch launch;
+    draft->length = in_words(sizeof head);
+    put(draft, key->words, key->length * sizeof *key->words);
+    head.pair_count = put_pairs(draft, request);
+    head.range_count = put_ranges(draft, request->signature, call->scalar_count);
+    memcpy(draft->words, &head, sizeof head);
+    for (int i = 0; i < plan->step_count; i++) {
+        if (!plan_bind(plan, i, &request->call, scratch->offsets, true, &launch, NULL))
+            return false;
+        put_step(draft, plan, &plan->steps[i], &launch, call->scalar_count);
+    }
+    return draft->length <= MAX_RECORD_WORDS;
+}
+
+void memo_add(struct memo *memo, const struct memo_key *key, const ako_call *call,
+              const struct request *request, const struct decision *decision,
+              const struct scratch_layout *scratch)
+{
+    struct draft draft;
     int probe = 0;
     while (key->length && probe < PROBES && memo->slots[(key->hash + probe) % MEMO_SLOTS])
         probe++;
     if (!key->length || probe == PROBES || memo->used_words >= MEMO_WORDS ||
-        !is_memorable(decision->plan) ||
-        !plan_bind(decision->plan, 0, &request->call, NULL, false, &launch, NULL))
+        !write_record(&draft, key, call, request, decision, scratch))
         return;
-    struct memo_record head = {decision, key->length, list_pairs(request, pairs),
-                               offsetof(struct launch, arg_bytes) + launch.arg_end};
-    size_t key_bytes = key->length * sizeof *key->words,
-           pair_bytes = head.pair_count * sizeof *pairs;
-    size_t words = (sizeof head + key_bytes + pair_bytes + head.launch_bytes + 7) / 8;
-    size_t start = atomic_fetch_add(&memo->used_words, words);
-    if (start + words > MEMO_WORDS)
+    size_t start = atomic_fetch_add(&memo->used_words, draft.length);
+    if (start + draft.length > MEMO_WORDS)
         return;
-    void *end = mempcpy(memo->words + start, &head, sizeof head);
-    memcpy(mempcpy(mempcpy(end, key->words, key_bytes), pairs, pair_bytes), &launch,
-           head.launch_bytes);
+    memcpy(memo->words + start, draft.words, draft.length * sizeof *draft.words);
     /* If another thread has taken the slot, this record is lost, and a later call tries again. */
     const struct memo_record *empty = NULL;
     atomic_compare_exchange_strong(&memo->slots[(key->hash + probe) % MEMO_SLOTS], &empty,

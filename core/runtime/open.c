@@ -122,6 +122,14 @@ static bool describe(ako_op *op, ako_error *err)
     return (op->description && op->recorded) || error_no_memory(err);
 }
 
+static void index_operands(ako_op *op)
+{
+    for (int i = 0; i < op->any->tensor_count; i++)
+        op->packed_tensors |= (op->any->tensors[i].packing != NULL) << i;
+    for (int i = 0; i < op->any->scalar_count; i++)
+        op->integer_scalars |= (op->any->scalars[i].dtype != DTYPE_FP32) << i;
+}
+
 static ako_op *op_load(ako_cache *cache, const char *source, ako_error *err)
 {
     ako_op *op = malloc(sizeof *op);
@@ -137,6 +145,7 @@ static ako_op *op_load(ako_cache *cache, const char *source, ako_error *err)
         read_signatures(op, err)) {
         op->typed_tensor = first_typed_tensor(op);
         axes_index(op);
+        index_operands(op);
         if (describe(op, err))
             return op;
     }

@@ -29,7 +29,9 @@ struct dimension {
 };
 
 struct ako_op {
-    ako_cache *cache;
+    ako_cache *cache; /* a hit reads these four */
+    struct shelf *_Atomic shelves;
+    uint16_t packed_tensors, integer_scalars; /* a bit for each */
     ako_op *next;
     char *source; /* as the ako program takes it */
     char *description;
@@ -38,7 +40,6 @@ struct ako_op {
     int typed_tensor;                          /* the first whose dtype is T, or -1 */
     uint16_t flattens; /* a bit for each tensor whose shape starts with a dynamic axis */
     struct dimension dimensions[MAX_TENSORS][MAX_RANK];
-    struct shelf *_Atomic shelves;
     pthread_mutex_t miss_lock; /* held while the ako program runs, and before `lock` */
     pthread_mutex_t lock;      /* of writes to the shelves, and of all JSON below */
     json_t *catalog;
@@ -53,6 +54,12 @@ struct request {
     int64_t max_span;
     int64_t spans[MAX_TENSORS];
     struct call call;
+};
+
+/* Where each scratch buffer lies in one of two regions: [0] plain, [1] zeroed. */
+struct scratch_layout {
+    int64_t offsets[MAX_SCRATCH];
+    int64_t bytes[2];
 };
 
 /* An entry of the catalog. */

@@ -68,7 +68,8 @@ struct bench {
     struct buffer buffers[3];
     struct launch launch;
     void *args[MAX_ARGS];
-    double *changing; /* takes a new value for each launch */
+    double *scalar; /* these take a new value for each launch */
+    int64_t *size;
 };
 
 static void prepare_bare(struct bench *bench, const char *bundle, const json_t *catalog,
@@ -113,11 +114,19 @@ static double time_batch(struct bench *bench, ako_op *op, const ako_call *call)
                              launch->cluster[0] * launch->cluster[1] * launch->cluster[2] > 1};
     need(CUDA_TRY(driver, &err, StreamSynchronize, bench->cuda->stream));
     double start_us = now_us();
-    for (int i = 0; i < BATCH; i++, *bench->changing += 1e-12)
+    for (int i = 0; i < BATCH; i++, *bench->scalar += 1e-12, ++*bench->size)
         need(op ? ako_launch(op, call, &err) == AKO_OK
                 : CUDA_TRY(driver, &err, LaunchKernelEx, &config, launch->function, bench->args,
                            NULL));
     return (now_us() - start_us) / BATCH;
+}
+
+static void print_extra(struct bench *bench, ako_op *op, const ako_call *call, const char *what)
+{
+    double extra_us[ROUNDS];
+    for (int i = 0; i < ROUNDS; i++)
+        extra_us[i] = time_batch(bench, op, call) - time_batch(bench, NULL, call);
+    printf("a hit whose %s new: extra %.3f us\n", what, median(extra_us));
 }
 
 static bool compare(struct bench *bench, const char *bundle)
@@ -127,8 +136,10 @@ static bool compare(struct bench *bench, const char *bundle)
     for (int i = 0; i < 3; i++)
         tensors[i] = (ako_tensor){GSIZE_TO_POINTER(bench->buffers[i].address), AKO_BF16, 2 - i % 2,
                                   shape + i % 2, NULL};
-    double unused = 0;
-    bench->changing = &unused;
+    double unused_scalar = 0;
+    int64_t unused_size = 0;
+    bench->scalar = &unused_scalar;
+    bench->size = &unused_size;
     ako_call call = {.tensors = tensors, .tensor_count = 3, .stream = bench->cuda->stream};
     double start_us = now_us(), bare_us[ROUNDS], ako_us[ROUNDS], extra_us[ROUNDS];
     ako_cache *cache = ako_open(&(ako_options){.bundle = bundle}, &err);
@@ -140,13 +151,15 @@ static bool compare(struct bench *bench, const char *bundle)
             (turn % 2 ? ako_us : bare_us)[i] = time_batch(bench, turn % 2 ? op : NULL, &call);
         extra_us[i] = ako_us[i] - bare_us[i];
     }
-    double extra = median(extra_us), eps = 1e-6, novel_us[ROUNDS];
-    call.scalars = &eps;
+    double extra = median(extra_us), eps = 1e-6;
+    call.scalars = bench->scalar = &eps;
     call.scalar_count = 1;
-    bench->changing = &eps;
-    for (int i = 0; i < ROUNDS; i++)
-        novel_us[i] = time_batch(bench, op, &call) - time_batch(bench, NULL, &call);
-    printf("a hit whose sizes or scalars are new: extra %.3f us\n", median(novel_us));
+    print_extra(bench, op, &call, "scalar is");
+    /* The stride of a single slice changes no launch, but libako must look at it as at a new size. */
+    int64_t nested[] = {1, ROWS, HIDDEN}, strides[] = {1, HIDDEN, 1};
+    tensors[0] = (ako_tensor){tensors[0].data, AKO_BF16, 3, nested, strides};
+    bench->size = strides;
+    print_extra(bench, op, &call, "sizes are");
     printf("%s: bare launch %.3f us, ako_launch %.3f us, extra %.3f us (quartiles %.3f and %.3f; "
            "target %.1f): %s\n",
            bench->cuda->base.info.name, median(bare_us), median(ako_us), extra,

@@ -27,7 +27,7 @@ __all__ = [
 ]
 __version__ = _native.VERSION
 
-_native.setup(_errors.BY_STATUS, _backends.find_backend)
+_native.setup(_errors.BY_STATUS, _backends.find_backend, Packed)
 _cache = Cache()
 _ops: dict[str, Op] = {}
 

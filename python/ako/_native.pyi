@@ -1,10 +1,19 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 VERSION: str
+_Class = TypeVar("_Class", bound=type[Function])
 
-def setup(errors: tuple[type[Exception], ...], find_backend: Callable[[Any], Any], /) -> None: ...
-def setup_torch(tensor: type, backend: Any, dtypes: dict[Any, int], /) -> None: ...
+def setup(
+    errors: tuple[type[Exception], ...], find_backend: Callable[[Any], Any], packed: type, /
+) -> None: ...
+def setup_torch(
+    tensor: type, backend: Any, dtypes: dict[Any, int], is_grad_enabled: Callable[[], bool], /
+) -> None: ...
+def setup_shortcuts(
+    exchange: object, parameter: type, dtypes: tuple[Any, ...], /, *rest: Any
+) -> None: ...
+def with_vectorcall(base: _Class, /) -> _Class: ...
 def open_cache(
     cache: bytes | None,
     bundle: bytes | None,
@@ -16,6 +25,9 @@ def open_cache(
     /,
 ) -> object: ...
 def get_op(cache: object, name: bytes, /) -> tuple[object, str]: ...
+
+class Function:
+    _bound: Binding | None
 
 class Binding:
     def __init__(

@@ -87,7 +87,8 @@ def _slots(spec: dict[str, Any], inputs: list[str]) -> dict[str, int]:
     return extras | slots
 
 
-class Op:
+@_native.with_vectorcall
+class Op(_native.Function):
     """An op as a function: its inputs, then its scalars, then options and `out` by keyword."""
 
     def __init__(self, source: PathLike, find_cache: Callable[[], Cache]) -> None:
@@ -118,7 +119,7 @@ class Op:
             tuple(inputs.index(t["updates"]) if "updates" in t else -1 for t in tensors),
             tuple(scalar.get("default", math.nan) for scalar in self.spec["scalars"]),
         )
-        self._bound: _native.Binding | None = binding
+        self._bound = binding
         return binding
 
     def unbind(self) -> None:
@@ -129,6 +130,7 @@ class Op:
         return self._bound or self._bind()
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """What a tracer sees. The usual call does not come here: see native/function.c."""
         if self._packings:
             args, kwargs = self._unwrap(args, kwargs)
         if self._tracing is not None and self._tracing.applies():
@@ -161,6 +163,12 @@ class Op:
         if device is None:
             device = 0 if self._is_cpu else _current_device()
         binding.warm(dtype_code(dtype), shape, device)
+
+    def __copy__(self) -> "Op":
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Op":
+        return self
 
     def __repr__(self) -> str:
         names = [tensor["name"] for tensor in self.spec["tensors"] if not tensor.get("output")]

@@ -1,5 +1,6 @@
 """PyTorch: its arrays, and each op as a custom op for whatever traces a program."""
 
+import contextlib
 import itertools
 import math
 import re
@@ -44,7 +45,33 @@ BACKEND = SimpleNamespace(
     check_gradients=_check_gradients,
     dtype_code=dtype_code,
 )
-_native.setup_torch(torch.Tensor, BACKEND, {dtype: code for code, dtype in enumerate(_DTYPES)})
+_native.setup_torch(
+    torch.Tensor,
+    BACKEND,
+    {dtype: code for code, dtype in enumerate(_DTYPES)},
+    torch.is_grad_enabled,
+)
+
+
+def _offer_shortcuts() -> None:
+    """For native/torch.c. A PyTorch that lacks one, as before 2.10, is served by BACKEND alone."""
+    guards = torch._C._dynamo.guards
+    _native.setup_shortcuts(
+        torch.Tensor.__dlpack_c_exchange_api__,
+        torch.nn.Parameter,
+        tuple(_DTYPES),
+        guards._empty_strided_cpu,  # what Inductor's code allocates with
+        guards._empty_strided_cuda,  # on the current GPU
+        getattr(torch._C, "_cuda_getDevice", None),
+        torch._C._increment_version,
+        # Tracing.applies, as two functions and two variables with their usual values.
+        *(torch._C._is_tracing, vars(torch.compiler), "_is_compiling_flag", False),
+        *(torch._C._len_torch_dispatch_stack, vars(forward_ad), "_current_level", -1),
+    )
+
+
+with contextlib.suppress(AttributeError, ValueError):
+    _offer_shortcuts()
 
 _library = torch.library.Library("ako", "FRAGMENT")
 _serials = itertools.count()

@@ -79,10 +79,10 @@ static bool take_outputs(struct invocation *self, PyObject *out)
     return given == wanted;
 }
 
-static void clear(struct invocation *self, const struct binding *binding)
+static void clear(struct invocation *self, struct binding *binding)
 {
     self->binding = binding;
-    self->backend = self->scratch.object = self->scratch.capsule = NULL;
+    self->backend = self->allocator = self->scratch.object = self->scratch.capsule = NULL;
     self->zeroed.object = self->zeroed.capsule = NULL;
     self->settings[0] = '\0';
     memset(self->values, 0, sizeof self->values);
@@ -93,10 +93,10 @@ static void clear(struct invocation *self, const struct binding *binding)
                             .scalars = self->scalars,
                             .scalar_count = binding->scalar_count,
                             .settings = self->settings,
-                            .packings = binding->packings};
+                            .packings = binding->has_packings ? binding->packings : NULL};
 }
 
-bool invocation_begin(struct invocation *self, const struct binding *binding, PyObject *const *args,
+bool invocation_begin(struct invocation *self, struct binding *binding, PyObject *const *args,
                       Py_ssize_t count, PyObject *keywords)
 {
     clear(self, binding);
@@ -116,6 +116,28 @@ bool invocation_begin(struct invocation *self, const struct binding *binding, Py
             return refuse_missing(self, i);
     return take_scalars(self) &&
            (!self->values[SLOT_OUT] || take_outputs(self, self->values[SLOT_OUT]));
+}
+
+static bool unwrap(struct invocation *self, int index)
+{
+    PyObject *packed = self->values[index];
+    if ((PyObject *)Py_TYPE(packed) != globals.packed_type)
+        return false;
+    OWNED PyObject *packing = PyObject_GetAttr(packed, globals.packing);
+    const char *name = packing ? PyUnicode_AsUTF8AndSize(packing, NULL) : NULL;
+    if (!name || strcmp(name, self->binding->packings[index]) != 0 ||
+        !array_hold(&self->arrays[index], PyObject_GetAttr(packed, globals.array)))
+        return PyErr_Clear(), false;
+    self->values[index] = self->arrays[index].object; /* `packed` is frozen, and keeps it */
+    return true;
+}
+
+bool invocation_unwrap(struct invocation *self)
+{
+    for (int i = 0; self->binding->has_packings && i < self->binding->input_count; i++)
+        if (self->binding->packings[i] && !unwrap(self, i))
+            return false;
+    return true;
 }
 
 void invocation_end(struct invocation *self)

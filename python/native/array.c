@@ -1,17 +1,6 @@
 /* Reads and makes arrays: PyTorch's through their own methods, the others through DLPack. */
 #include "python/native/native.h"
 
-/* The layout of DLPack's DLTensor, with which the content of a "dltensor" capsule starts. */
-struct dlpack_tensor {
-    char *data;
-    int32_t device_type, device_id, rank;
-    uint8_t code, bits;
-    uint16_t lanes;
-    int64_t *shape, *strides;
-    uint64_t byte_offset;
-};
-enum { DLPACK_CPU = 1, DLPACK_CUDA = 2, DLPACK_CUDA_MANAGED = 13 };
-
 static const struct {
     uint8_t code, bits;
 } dlpack_dtypes[] = {
@@ -126,16 +115,54 @@ static bool read_torch_data(const struct array *array, ako_tensor *tensor)
     return address && ((tensor->data = PyLong_AsVoidPtr(address)) || !PyErr_Occurred());
 }
 
+/* Returns NULL, or the function that says why ako cannot take the array. */
+typedef bool refusal(PyObject *object);
+static refusal *take_view(struct array *array, const struct dlpack_tensor *given,
+                          ako_tensor *tensor)
+{
+    ako_dtype dtype = AKO_FP32;
+    while (dlpack_dtypes[dtype].code != given->code || dlpack_dtypes[dtype].bits != given->bits ||
+           given->lanes != 1)
+        if (dtype++ == AKO_INT64)
+            return refuse_dtype;
+    if (given->rank > AKO_MAX_RANK)
+        return refuse_rank;
+    bool is_cuda = given->device_type == DLPACK_CUDA || given->device_type == DLPACK_CUDA_MANAGED;
+    if (!is_cuda && given->device_type != DLPACK_CPU)
+        return refuse_device;
+    array->device = is_cuda ? given->device_id : ON_CPU;
+    for (int d = 0; d < given->rank; d++) {
+        array->shape[d] = given->shape[d];
+        array->strides[d] = given->strides ? given->strides[d] : 0;
+    }
+    *tensor = (ako_tensor){given->data ? given->data + given->byte_offset : NULL, dtype,
+                           given->rank, array->shape, given->strides ? array->strides : NULL};
+    unpack_int4(array->shape, given->rank - 1, given->rank, tensor);
+    return NULL;
+}
+
+static bool check_gradients(PyObject *object)
+{
+    int is_needed = take_truth(PyObject_GetAttr(object, globals.requires_grad));
+    if (is_needed > 0)
+        is_needed = take_truth(PyObject_CallNoArgs(globals.torch_wants_gradients));
+    return !is_needed ||
+           (is_needed > 0 && take_truth(CALL_METHOD(globals.torch_backend, check_gradients)) >= 0);
+}
+
 static bool read_torch(struct array *array, ako_tensor *tensor)
 {
     PyObject *object = array->object;
-    int needs_gradients = take_truth(PyObject_GetAttr(object, globals.requires_grad));
-    if (needs_gradients < 0 ||
-        (needs_gradients && take_truth(CALL_METHOD(globals.torch_backend, check_gradients)) < 0))
+    int is_negated = check_gradients(object) ? take_truth(CALL_METHOD(object, is_neg)) : -1;
+    if (is_negated < 0)
         return false;
-    int is_negated = take_truth(CALL_METHOD(object, is_neg));
-    array->is_negated = is_negated > 0;
-    return is_negated >= 0 && array_read_sizes(array, tensor) && read_torch_device(array) &&
+    array->is_negated = is_negated;
+    /* A view passes PyTorch's integers of under 8 bits off as bytes. */
+    struct dlpack_tensor view;
+    if (torch_view(object, &view) && !take_view(array, &view, tensor) &&
+        (view.bits > 8 || torch_has_dtype(object, tensor->dtype)))
+        return true;
+    return array_read_sizes(array, tensor) && read_torch_device(array) &&
            read_torch_data(array, tensor) &&
            take_integers(CALL_METHOD(object, stride), array->strides) >= 0 &&
            (tensor->strides = array->strides);
@@ -148,25 +175,9 @@ static bool read_dlpack(struct array *array, PyObject *backend, ako_tensor *tens
         array->capsule ? PyCapsule_GetPointer(array->capsule, "dltensor") : NULL;
     if (!given)
         return false;
-    ako_dtype dtype = AKO_FP32;
-    while (dlpack_dtypes[dtype].code != given->code || dlpack_dtypes[dtype].bits != given->bits)
-        if (dtype++ == AKO_INT64)
-            return refuse_dtype(array->object);
-    if (given->rank > AKO_MAX_RANK)
-        return refuse_rank(array->object);
-    bool is_cuda = given->device_type == DLPACK_CUDA || given->device_type == DLPACK_CUDA_MANAGED;
-    if (!is_cuda && given->device_type != DLPACK_CPU)
-        return refuse_device(array->object);
-    array->device = is_cuda ? given->device_id : ON_CPU;
     array->is_negated = false;
-    for (int d = 0; d < given->rank; d++) {
-        array->shape[d] = given->shape[d];
-        array->strides[d] = given->strides ? given->strides[d] : 0;
-    }
-    *tensor = (ako_tensor){given->data ? given->data + given->byte_offset : NULL, dtype,
-                           given->rank, array->shape, given->strides ? array->strides : NULL};
-    unpack_int4(array->shape, given->rank - 1, given->rank, tensor);
-    return true;
+    refusal *explain = take_view(array, given, tensor);
+    return !explain || explain(array->object);
 }
 
 bool array_read(struct array *array, PyObject *backend, ako_tensor *tensor)
@@ -178,12 +189,23 @@ bool array_read(struct array *array, PyObject *backend, ako_tensor *tensor)
     return true;
 }
 
+bool shape_is(const ako_shape *shape, ako_dtype dtype, int rank, const int64_t *extents)
+{
+    return shape->dtype == dtype && shape->rank == rank &&
+           memcmp(shape->extents, extents, rank * sizeof *extents) == 0;
+}
+
+int64_t shape_extent(const ako_shape *shape, int dimension)
+{
+    bool is_packed = shape->dtype == AKO_INT4 && dimension == shape->rank - 1;
+    return (shape->extents[dimension] + is_packed) >> is_packed;
+}
+
 PyObject *shape_tuple(const ako_shape *shape)
 {
     PyObject *tuple = PyTuple_New(shape->rank);
     for (int d = 0; tuple && d < shape->rank; d++) {
-        bool is_packed = shape->dtype == AKO_INT4 && d == shape->rank - 1;
-        PyObject *extent = PyLong_FromLongLong((shape->extents[d] + is_packed) >> is_packed);
+        PyObject *extent = PyLong_FromLongLong(shape_extent(shape, d));
         if (!extent || PyTuple_SetItem(tuple, d, extent) != 0)
             Py_CLEAR(tuple);
     }
@@ -213,4 +235,11 @@ bool array_allocate(struct array *array, PyObject *backend, PyObject *like, cons
     OWNED PyObject *extents = shape_tuple(shape), *code = PyLong_FromLong(shape->dtype);
     return extents && code && array_hold(array, CALL_METHOD(backend, empty, like, extents, code)) &&
            read_new(array, backend, tensor);
+}
+
+bool array_allocate_with(struct array *array, PyObject *allocator, const ako_shape *shape,
+                         struct order *latest, ako_tensor *tensor)
+{
+    return array_hold(array, torch_empty(allocator, shape, latest)) &&
+           read_torch_data(array, tensor);
 }

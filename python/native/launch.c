@@ -23,7 +23,9 @@ static bool read_given(struct invocation *self, PyObject *object, struct array *
     if (!self->backend) {
         self->backend = Py_NewRef(backend);
         self->device = array->device;
+        self->is_plain = true;
     }
+    self->is_plain &= torch_is_plain(object);
     if (backend != self->backend || array->device != self->device)
         return refuse(self, "its arrays must be of one library and on one device");
     if ((self->device == ON_CPU) != self->binding->cpu)
@@ -82,8 +84,12 @@ static bool is_dense(const ako_tensor *tensor)
 
 static bool has_shape(const ako_tensor *tensor, const ako_shape *shape)
 {
-    return tensor->dtype == shape->dtype && tensor->rank == shape->rank &&
-           memcmp(tensor->shape, shape->extents, shape->rank * sizeof(int64_t)) == 0;
+    return shape_is(shape, tensor->dtype, tensor->rank, tensor->shape);
+}
+
+static bool has_allocator(struct invocation *self)
+{
+    return self->is_plain && (self->allocator || (self->allocator = torch_allocator(self->device)));
 }
 
 static bool allocate_output(struct invocation *self, int index)
@@ -91,7 +97,10 @@ static bool allocate_output(struct invocation *self, int index)
     const ako_shape *shape = &self->shapes[index];
     ako_tensor *tensor = &self->tensors[index];
     *tensor = (ako_tensor){NULL, shape->dtype, shape->rank, shape->extents, NULL};
-    /* PyTorch's quickest way. */
+    if (has_allocator(self))
+        return array_allocate_with(&self->arrays[index], self->allocator, shape,
+                                   &self->binding->orders[index], tensor);
+    /* The next quickest way. */
     for (int i = 0; i < self->binding->input_count; i++)
         if (has_shape(&self->tensors[i], shape) && is_dense(&self->tensors[i]))
             return array_allocate_like(&self->arrays[index], self->backend, self->arrays[i].object,
@@ -130,9 +139,11 @@ static bool find_stream(struct invocation *self)
 {
     if (self->device == ON_CPU)
         return true;
+    self->call.device = AKO_GPU(self->device);
+    if (self->is_plain)
+        return torch_stream(self->device, &self->call.stream);
     OWNED PyObject *device = PyLong_FromLong(self->device);
     OWNED PyObject *stream = device ? CALL_METHOD(self->backend, stream, device) : NULL;
-    self->call.device = AKO_GPU(self->device);
     return stream && ((self->call.stream = PyLong_AsVoidPtr(stream)) || !PyErr_Occurred());
 }
 
@@ -155,14 +166,19 @@ static bool prepare(struct invocation *self)
     return (!self->values[SLOT_ZEROED] || read_zeroed(self)) && find_stream(self);
 }
 
-/* Other threads run meanwhile: a miss takes seconds, and a launch waits when the queue is full. */
+/* Other threads run meanwhile: a miss takes seconds, and a launch waits when the queue is full.
+ * A call is taken to need scratch if the last one did; a launch that lacks it does nothing. */
 static ako_status choose_and_launch(struct invocation *self, ako_choice *choice, bool launches,
                                     ako_error *err)
 {
+    ako_op *op = self->binding->op;
+    bool is_ready = launches && (self->call.scratch || !self->binding->needed_scratch);
     PyThreadState *thread = PyEval_SaveThread();
-    ako_status status = ako_choose(self->binding->op, &self->call, choice, err);
-    if (status == AKO_OK && launches && choice->scratch_bytes <= self->call.scratch_bytes)
-        status = ako_launch(self->binding->op, &self->call, err);
+    ako_status status = is_ready ? ako_launch(op, &self->call, err) : AKO_BAD_INPUT;
+    choice->scratch_bytes = self->call.scratch_bytes;
+    if (status == AKO_BAD_INPUT && (status = ako_choose(op, &self->call, choice, err)) == AKO_OK &&
+        launches && choice->scratch_bytes <= self->call.scratch_bytes)
+        status = ako_launch(op, &self->call, err);
     PyEval_RestoreThread(thread);
     return status;
 }
@@ -185,11 +201,15 @@ static bool launch(struct invocation *self)
 {
     ako_choice choice;
     while (serve(self, &choice, true)) {
+        self->binding->needed_scratch = choice.scratch_bytes > 0;
         if (choice.scratch_bytes <= self->call.scratch_bytes)
             return true;
         ako_shape bytes = {AKO_INT8, 1, {(int64_t)choice.scratch_bytes}};
         ako_tensor tensor;
-        if (!array_allocate(&self->scratch, self->backend, first_array(self), &bytes, &tensor))
+        if (!(has_allocator(self) ? array_allocate_with(&self->scratch, self->allocator, &bytes,
+                                                        &self->binding->scratch_order, &tensor)
+                                  : array_allocate(&self->scratch, self->backend, first_array(self),
+                                                   &bytes, &tensor)))
             return false;
         self->call.scratch = tensor.data;
         self->call.scratch_bytes = choice.scratch_bytes;
@@ -203,8 +223,9 @@ static PyObject *deliver(struct invocation *self, int index)
     PyObject *given = self->values[index], *written = self->arrays[index].object;
     if (!given)
         return Py_NewRef(written);
-    OWNED PyObject *done = given == written ? CALL_METHOD(self->backend, changed, given)
-                                            : CALL_METHOD(self->backend, assign, given, written);
+    OWNED PyObject *done = given != written ? CALL_METHOD(self->backend, assign, given, written)
+                           : self->is_plain ? torch_changed(given)
+                                            : CALL_METHOD(self->backend, changed, given);
     return done ? Py_NewRef(given) : NULL;
 }
 

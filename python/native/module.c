@@ -1,4 +1,4 @@
-/* The module's functions and its one class. ako/_native.pyi states their types. */
+/* The module's functions and its class Binding. ako/_native.pyi states their types. */
 #include "python/native/binding.h"
 
 struct globals globals;
@@ -13,16 +13,18 @@ bool raise_error(const ako_error *err)
 
 static PyObject *setup(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    if (!PyArg_ParseTuple(args, "O!O", &PyTuple_Type, &globals.errors, &globals.find_backend))
+    if (!PyArg_ParseTuple(args, "O!OO", &PyTuple_Type, &globals.errors, &globals.find_backend,
+                          &globals.packed_type))
         return NULL;
-    Py_INCREF(args); /* kept for good, and with it the two */
+    Py_INCREF(args); /* kept for good, and with it the three */
     Py_RETURN_NONE;
 }
 
 static PyObject *setup_torch(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    if (!PyArg_ParseTuple(args, "O!OO!", &PyType_Type, &globals.torch_tensor,
-                          &globals.torch_backend, &PyDict_Type, &globals.torch_dtypes))
+    if (!PyArg_ParseTuple(args, "O!OO!O", &PyType_Type, &globals.torch_tensor,
+                          &globals.torch_backend, &PyDict_Type, &globals.torch_dtypes,
+                          &globals.torch_wants_gradients))
         return NULL;
     Py_INCREF(args);
     Py_RETURN_NONE;
@@ -75,7 +77,7 @@ static PyObject *binding_new(PyTypeObject *type, PyObject *args, PyObject *Py_UN
     for (int i = 0; i < PyTuple_Size(updates) && i < AKO_MAX_TENSORS; i++)
         parsed.updates[parsed.tensor_count++] = (int)PyLong_AsLong(PyTuple_GetItem(updates, i));
     for (int i = 0; i < parsed.tensor_count; i++)
-        parsed.packings[i] = ako_packing(parsed.op, i);
+        parsed.has_packings |= (parsed.packings[i] = ako_packing(parsed.op, i)) != NULL;
     for (int i = 0; i < PyTuple_Size(defaults) && i < MAX_SCALARS; i++)
         parsed.defaults[parsed.scalar_count++] = PyFloat_AsDouble(PyTuple_GetItem(defaults, i));
     struct binding *self = PyErr_Occurred() ? NULL : (struct binding *)PyType_GenericAlloc(type, 0);
@@ -91,8 +93,12 @@ static PyObject *binding_new(PyTypeObject *type, PyObject *args, PyObject *Py_UN
 static void binding_free(PyObject *self)
 {
     PyTypeObject *type = Py_TYPE(self);
-    Py_DECREF(((struct binding *)self)->name);
-    Py_DECREF(((struct binding *)self)->slots);
+    struct binding *binding = (struct binding *)self;
+    Py_DECREF(binding->name);
+    Py_DECREF(binding->slots);
+    Py_XDECREF(binding->scratch_order.arguments);
+    for (int i = 0; i < binding->tensor_count; i++)
+        Py_XDECREF(binding->orders[i].arguments);
     PyObject_Free(self);
     Py_DECREF(type);
 }
@@ -155,6 +161,8 @@ static PyType_Spec binding_spec = {"ako._native.Binding", sizeof(struct binding)
 
 static PyMethodDef functions[] = {{"setup", setup, METH_VARARGS, NULL},
                                   {"setup_torch", setup_torch, METH_VARARGS, NULL},
+                                  {"setup_shortcuts", torch_setup_shortcuts, METH_VARARGS, NULL},
+                                  {"with_vectorcall", function_with_vectorcall, METH_O, NULL},
                                   {"open_cache", open_cache, METH_VARARGS, NULL},
                                   {"get_op", get_op, METH_VARARGS, NULL},
                                   {0}};
@@ -170,8 +178,10 @@ PyMODINIT_FUNC PyInit__native(void)
     NAMES(X)
 #undef X
     OWNED PyObject *module = PyModule_Create(&definition);
-    OWNED PyObject *type = module ? PyType_FromSpec(&binding_spec) : NULL;
-    if (!type || PyModule_AddObjectRef(module, "Binding", type) != 0 ||
+    OWNED PyObject *function = module ? function_type() : NULL;
+    if (!function || !(globals.binding_type = PyType_FromSpec(&binding_spec)) ||
+        PyModule_AddObjectRef(module, "Binding", globals.binding_type) != 0 ||
+        PyModule_AddObjectRef(module, "Function", function) != 0 ||
         PyModule_AddStringConstant(module, "VERSION", AKO_VERSION) != 0)
         return NULL;
     return Py_NewRef(module);

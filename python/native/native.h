@@ -11,7 +11,7 @@
 #define NAMES(X) \
     X(shape) X(stride) X(dtype) X(data_ptr) X(requires_grad) X(is_neg) X(is_cuda) X(is_cpu) \
     X(get_device) X(export) X(empty) X(empty_like) X(stream) X(copy) X(assign) X(changed) \
-    X(check_gradients) X(dtype_code)
+    X(check_gradients) X(dtype_code) X(array) X(packing)
 // clang-format on
 
 /* Set once, by setup(). */
@@ -21,8 +21,10 @@ extern struct globals {
 #undef X
     PyObject *errors;       /* an exception class for each ako_status */
     PyObject *find_backend; /* array -> ako._backends.Backend */
-    /* From the first PyTorch tensor on: its class, its backend, and {torch.dtype: ako_dtype}. */
-    PyObject *torch_tensor, *torch_backend, *torch_dtypes;
+    PyObject *binding_type, *packed_type;
+    /* From the first PyTorch tensor on: its class, its backend, {torch.dtype: ako_dtype}, and
+     * torch.is_grad_enabled. */
+    PyObject *torch_tensor, *torch_backend, *torch_dtypes, *torch_wants_gradients;
 } globals;
 
 #define CALL_METHOD(object, name, ...)                                                             \
@@ -35,6 +37,23 @@ static inline void release(PyObject **object)
 #define OWNED __attribute__((cleanup(release)))
 
 enum { ON_CPU = -1 };
+
+/* The layout of DLPack's DLTensor, with which the content of a "dltensor" capsule starts. */
+struct dlpack_tensor {
+    char *data;
+    int32_t device_type, device_id, rank;
+    uint8_t code, bits;
+    uint16_t lanes;
+    int64_t *shape, *strides;
+    uint64_t byte_offset;
+};
+enum { DLPACK_CPU = 1, DLPACK_CUDA = 2, DLPACK_CUDA_MANAGED = 13 };
+
+/* The arguments of the latest allocation of an output, which the next is likely to repeat. */
+struct order {
+    PyObject *arguments; /* owned, or NULL */
+    ako_shape shape;
+};
 
 /* What is known of an array. Its tensor points into it. */
 struct array {
@@ -59,6 +78,29 @@ bool array_allocate(struct array *array, PyObject *backend, PyObject *like, cons
                     ako_tensor *tensor);
 bool array_allocate_like(struct array *array, PyObject *backend, PyObject *like,
                          ako_tensor *tensor);
-/* An array's own shape: int4 is held two to a byte. A new reference. */
+/* The same, by an allocator from torch_allocator. */
+bool array_allocate_with(struct array *array, PyObject *allocator, const ako_shape *shape,
+                         struct order *latest, ako_tensor *tensor);
+/* An array's own shape: int4 is held two to a byte. The tuple is a new reference. */
+int64_t shape_extent(const ako_shape *shape, int dimension);
 PyObject *shape_tuple(const ako_shape *shape);
+bool shape_is(const ako_shape *shape, ako_dtype dtype, int rank, const int64_t *extents);
 void array_release(struct array *array);
+
+/* torch.c */
+
+PyObject *torch_setup_shortcuts(PyObject *module, PyObject *args);
+/* 0 only if nothing in PyTorch needs to see a call; -1 on failure. */
+int torch_may_be_tracing(void);
+
+/* Where no shortcut applies, these four return false or NULL, and set no exception. */
+bool torch_is_plain(PyObject *object);
+/* The view lasts until the tensor is changed. */
+bool torch_view(PyObject *object, struct dlpack_tensor *view);
+bool torch_has_dtype(PyObject *object, ako_dtype dtype);
+PyObject *torch_allocator(int device); /* borrowed */
+
+/* These are for plain tensors alone, and set an exception on failure. */
+PyObject *torch_empty(PyObject *allocator, const ako_shape *shape, struct order *latest);
+bool torch_stream(int device, void **stream);
+PyObject *torch_changed(PyObject *object);

@@ -1,3 +1,5 @@
+import copy
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -93,6 +95,39 @@ def test_tensors_without_memory_are_refused(device: str, load: Callable) -> None
         load("softmax")(x.to("meta"))
     with pytest.raises(RuntimeError):
         load("softmax")(x.to_sparse())
+    with pytest.raises(RuntimeError):
+        torch.vmap(load("softmax"))(x)
+    with pytest.raises(ako.InputError, match=r"no kernels for torch\.int4"):
+        load("softmax")(torch.empty(2, 2, dtype=torch.int4, device=device))
+
+
+@pytest.mark.skipif(torch.__version__ < "2.11", reason="it lacks DLPack's exchange functions")
+def test_the_usual_call_runs_no_python(device: str, load: Callable) -> None:
+    x, rmsnorm, product = torch.randn(2, 256, device=device), load("rmsnorm"), load("gemm_w8a16")
+    w, half, events = torch.nn.Parameter(x[0].clone()), x.half(), []
+    packed = product.pack(torch.ones(256, 256, dtype=torch.int8, device=device))
+    with torch.no_grad():
+        sys.setprofile(lambda frame, event, _: events.append(event))
+        rmsnorm(rmsnorm(x, w), w, eps=1e-5, out=x), product(half, packed, half[0])
+        sys.setprofile(None)
+    assert "call" not in events
+    assert copy.deepcopy(rmsnorm) is rmsnorm
+
+
+def test_outputs_are_as_pytorch_would_make_them(device: str, load: Callable) -> None:
+    class Marked(torch.Tensor):
+        pass
+
+    softmax = load("softmax")
+    for shape in ((2, 3, 8), (2, 3, 8), (3, 2, 8), (2, 0, 8), (8,)):
+        for dtype in (torch.float32, torch.bfloat16):
+            x = torch.randn(shape, dtype=dtype, device=device)
+            close(softmax(x), x.softmax(-1), check_stride=True)
+    marked = softmax(x.as_subclass(Marked))
+    assert type(marked) is Marked and torch.equal(marked, softmax(x))
+    assert softmax(x).resize_(64).numel() == 64
+    with torch.inference_mode():
+        assert softmax(y := softmax(x), out=y).is_inference()
 
 
 def test_compiles_whole_and_once_for_all_sizes(device: str, load: Callable) -> None:
@@ -118,9 +153,19 @@ def test_a_tracer_sees_the_op(device: str, load: Callable) -> None:
     from torch.fx.experimental.proxy_tensor import make_fx
 
     softmax = load("softmax")
-    traced = make_fx(lambda x: softmax(x))(torch.zeros(2, 8, device=device))
-    x = torch.randn(2, 8, device=device)
-    close(traced(x), x.softmax(-1))
+    zeros, x = torch.zeros(2, 8, device=device), torch.randn(2, 8, device=device)
+
+    class Layer(torch.nn.Module):
+        def forward(self, x: Any) -> Any:
+            return softmax(x)
+
+    for traced in (
+        make_fx(Layer())(zeros),
+        torch.jit.trace(Layer(), zeros),
+        torch.export.export(Layer(), (zeros,)).module(),
+        torch.compile(softmax, fullgraph=True, backend="eager"),
+    ):
+        close(traced(x), x.softmax(-1))
 
 
 @pytest.mark.usefixtures("cuda")

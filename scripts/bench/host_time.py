@@ -1,4 +1,7 @@
-"""Host time of one RMSNorm call from Python: ako, Triton and F.rms_norm, taking turns."""
+"""Host time of one RMSNorm call from Python: ako, Triton and F.rms_norm, taking turns.
+
+It also times the parts that no binding can avoid: an allocation, and a call that needs none.
+"""
 
 import statistics
 import sys
@@ -53,11 +56,18 @@ def main() -> int:
     }
     for call in calls.values():
         torch.testing.assert_close(call(x, w), calls["F.rms_norm"](x, w), rtol=0.02, atol=0.02)
+    out = torch.empty_like(x)
+    floors = {
+        "ako with out=": lambda x, w: ako.rmsnorm(x, w, eps=EPS, out=out),
+        "torch.empty_like": lambda x, w: torch.empty_like(x),
+    }
+    calls |= floors
     rounds = [[batch_us(call, x, w) for call in calls.values()] for _ in range(ROUNDS)]
     times = dict(zip(calls, map(statistics.median, zip(*rounds, strict=True)), strict=True))
     print(f"{torch.cuda.get_device_name()}, {ROWS} x {HIDDEN}, host microseconds per call")
     targets = {"F.rms_norm": 1.0, "Triton": 1 / 3, "Triton, autotuned": 1 / 3}
-    print(f"{'ako':18} {times['ako']:6.2f}")
+    for name in ("ako", *floors):
+        print(f"{name:18} {times[name]:6.2f}")
     for name, target in targets.items():
         ratio = times["ako"] / times[name]
         verdict = "met" if ratio <= target else "MISSED"

@@ -43,6 +43,7 @@ class Server:
         torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
         torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
         torch.backends.cudnn.allow_tf32 = False
+        self.threads = torch.get_num_threads()
         self.known: dict[bytes, tuple[Json, bytes]] = {}
 
     def _solve(self, request: Json, inputs: str) -> tuple[Json, bytes]:
@@ -50,6 +51,8 @@ class Server:
         import torch
         from solve import Problem
 
+        # On small tensors, threads only wait for each other and for the compilers.
+        torch.set_num_threads(self.threads if os.path.getsize(inputs) > 1 << 22 else 1)
         problem = Problem(request, safetensors.torch.load_file(inputs), self.device)
         expected = safetensors.torch.save(problem.expectations(request["runs"]))
         answer = {"selects": problem.selects, "torch": str(torch.__version__)}

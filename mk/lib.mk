@@ -44,6 +44,11 @@ $(FAKE_CUDA): tests/fake_cuda/libcuda.c tests/fake_cuda/fake_cuda.h core/device/
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) -O2 -fvisibility=default -shared -Wl,-soname,libcuda.so.1,-Bsymbolic $< -o $@
 
+$(BUILD)/tests/test_library: | $(BUILD)/tests/fake_cuda/libcublasLt.so.13
+$(BUILD)/tests/fake_cuda/libcublasLt.so.13: tests/fake_cuda/libcublasLt.c tests/fake_cuda/fake_cuda.h
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE) -O2 -fvisibility=default -shared -Wl,-soname,$(@F) $< -o $@
+
 # Beside the GPU tests, where it finds ako and the bundled libraries.
 HIT_COST := $(BUILD)/gpu-tests/hit_cost
 $(HIT_COST): $(BUILD)/obj/scripts/bench/hit_cost.o $(BUILD)/lib/libako.a $(BUILD)/core.a

@@ -1,6 +1,6 @@
 op: norm_gemm_rope
 summary: RMSNorm each row, project it to q, k and v, rotate q and k, and write k and v to a cache.
-# A kernel may apply the norm's scale last, which needs the range of bf16.
+# The norm's scale comes last, so that one pass over x serves. That needs the range of bf16.
 dtypes: [bf16]
 axes:
   m: dynamic
@@ -31,9 +31,10 @@ outputs:
   v_out: {updates: v_cache}
 # The rotation pairs d with d + head_dim / 2, and may round where Hugging Face's models do.
 reference: |
-  mean_square(i < m) = sum(p, k, x(i, p) * x(i, p)) / k;
-  normed(i < m, p < k) = may_round(may_round(x(i, p) * rsqrt(mean_square(i) + eps)) * norm(p));
-  product(i < m, j < (q_heads + 2 * kv_heads) * head_dim) = sum(p, k, normed(i, p) * b(j, p));
+  scale(i < m) = rsqrt(sum(p, k, x(i, p) * x(i, p)) / k + eps);
+  weighted(i < m, p < k) = rounded(x(i, p) * norm(p));
+  unscaled(i < m, j < (q_heads + 2 * kv_heads) * head_dim) = sum(p, k, weighted(i, p) * b(j, p));
+  product(i < m, j < (q_heads + 2 * kv_heads) * head_dim) = unscaled(i, j) * scale(i);
   cosine(i < m, d < head_dim) = may_round(cos_table(positions(i), d % (head_dim / 2)));
   sine(i < m, d < head_dim) =
       may_round(sin_table(positions(i), d % (head_dim / 2))) * (d < head_dim / 2 ? -1 : 1);

@@ -1,6 +1,6 @@
 op: norm_gemm_silu_mul
 summary: RMSNorm each row, multiply by a gate's and an up weight, and return SiLU(gate) times up.
-# A kernel may apply the norm's scale last, which needs the range of bf16.
+# The norm's scale comes last, so that one pass over x serves. That needs the range of bf16.
 dtypes: [bf16]
 axes: {m: dynamic, n: fixed, k: fixed}
 requires: [n % 8 == 0, k % 8 == 0]
@@ -14,9 +14,10 @@ outputs:
   y: {shape: [m, n], strided: true}
 independent: m
 reference: |
-  mean_square(i < m) = sum(p, k, x(i, p) * x(i, p)) / k;
-  normed(i < m, p < k) = may_round(may_round(x(i, p) * rsqrt(mean_square(i) + eps)) * norm(p));
-  product(i < m, j < 2 * n) = sum(p, k, normed(i, p) * b(j, p));
+  scale(i < m) = rsqrt(sum(p, k, x(i, p) * x(i, p)) / k + eps);
+  weighted(i < m, p < k) = rounded(x(i, p) * norm(p));
+  unscaled(i < m, j < 2 * n) = sum(p, k, weighted(i, p) * b(j, p));
+  product(i < m, j < 2 * n) = unscaled(i, j) * scale(i);
   gate(i < m, j < n) = may_round(product(i, j));
   y(i, j) = may_round(gate(i, j) * sigmoid(gate(i, j))) * may_round(product(i, n + j));
 shapes:

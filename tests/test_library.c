@@ -1,6 +1,7 @@
 /* libako and exported C, on a stand-in for the driver and a made-up bundle. */
 #include "tests/support/expect.h"
 
+#include "base/paths.h"
 #include "device/cuda_driver.h"
 #include "export/export.h"
 #include "runtime/catalog.h"
@@ -33,6 +34,18 @@ static ako_op *op;
     "{'maps': [{'name': 'm', 'of': 'y', 'sizes': ['rows', 'hidden'], 'strides': ['y.stride0'],"    \
     "           'box': [1, 8], 'swizzle': [0]}],"                                                  \
     " 'steps': [{'symbol': 'fake2_map', 'kinds': 'fm', 'args': ['eps', 'm']}]}"
+
+#define MAPS                                                                                       \
+    "{'scratch': [{'name': 'copy', 'bytes': 'rows * 128'}],"                                       \
+    " 'maps': [{'name': 'x_tiles', 'of': 'x', 'sizes': ['rows', 'hidden'], 'swizzle': ['64'],"     \
+    "           'strides': ['x.stride0'], 'box': ['rows', '32']},"                                 \
+    "          {'name': 'copy_tiles', 'of': 'copy', 'sizes': ['rows', '48'], 'swizzle': ['0'],"    \
+    "           'strides': ['56'], 'box': ['1', '8']}],"                                           \
+    " 'steps': [{'symbol': 'fake3_maps', 'kinds': 'mim', 'args': ['x_tiles', 'rows', "             \
+    "'copy_tiles']}]}"
+#define LIBRARY                                                                                    \
+    "{'steps': [{'library': 'cublaslt_matmul', 'args': ['x', 'w', 'y', 'rows', 'hidden', '32',"    \
+    "            'x.stride0', '40', 'y.stride0', '2', 'nullptr', '0']}]}"
 
 static void add_entry(const char *id, const char *changes, int low, int high, const char *plan)
 {
@@ -79,6 +92,7 @@ static int set_up(void **state)
     add_entry("unaligned", "{'x.align': 2}", 9, 16, ONE_STEP("1"));
     add_entry("in_place", "{'y.in_place': 1}", 9, 16, ONE_STEP("1"));
     add_entry("scratch", "{}", 3, 4, TWO_STEPS);
+    add_entry("maps", "{}", 2, 2, MAPS);
     add_entry("chained", "{}", 9, 16, ONE_STEP("1"));
     sandbox_write("bundle/binary", "code");
     json_dump_file(catalog, sandbox_path("bundle/toy.json"), 0);
@@ -214,6 +228,34 @@ static void test_nothing_outside_what_was_validated_is_launched(G_GNUC_UNUSED vo
         expect_error(launch(cases[i].call), &err, cases[i].status, cases[i].words);
         assert_int_equal(fake->launch_count, 0);
     }
+}
+
+static void
+test_a_library_serves_where_it_starts_and_else_the_own_kernel(G_GNUC_UNUSED void **state)
+{
+    g_autofree char *program = paths_program();
+    g_autofree char *path =
+        g_canonicalize_filename("../../tests/fake_cuda/libcublasLt.so.13", program);
+    struct fake_cublaslt *lt = dlsym(dlopen(path, RTLD_NOW), "fake_cublaslt");
+    add_entry("library", "{}", 5, 8, LIBRARY);
+    add_entry("own", "{}", 5, 8, ONE_STEP("1"));
+    json_dump_file(catalog, sandbox_path("bundle/toy.json"), 0);
+    open_bundle((ako_options){0});
+    assert_string_equal(chosen(CALL(toy.rows = 6)), "own");
+
+    *lt = (struct fake_cublaslt){.starts = true, .proposals = 2};
+    open_bundle((ako_options){0});
+    expect_ok(launch(CALL(toy.rows = 6, toy.x += 32)), &err);
+    const int64_t bf16 = 14, by_columns[3][5] = {{usual.w, bf16, 32, 64, 40},
+                                                 {usual.x + 32, bf16, 32, 6, 64},
+                                                 {usual.y, bf16, 64, 6, 64}};
+    const int64_t fp32_reductions_and_alignments[9] = {[3] = 2, [5] = 16, 32, 128, 128};
+    assert_memory_equal(lt->matrices, by_columns, sizeof by_columns);
+    assert_memory_equal(lt->preference, fp32_reductions_and_alignments, sizeof lt->preference);
+    assert_true(lt->algorithm == 1 && fake->launch_count == 0);
+    lt->proposals = 0;
+    expect_error(launch(CALL(toy.rows = 6)), &err, AKO_RULED_OUT, "no algorithm");
+    assert_int_equal(lt->live, 0);
 }
 
 static void test_a_malformed_call_is_named(G_GNUC_UNUSED void **state)
@@ -392,7 +434,7 @@ static struct toy_call draw_call(GRand *random, char *scratch)
 #define PICK(...)                                                                                  \
     ((int64_t[]){__VA_ARGS__})[g_rand_int(random) % (sizeof((int64_t[]){__VA_ARGS__}) / 8)]
     struct toy_call toy = usual;
-    toy.rows = PICK(0, 1, 3, 4, 8, 9, 12, 12, 13, 15, 16, 17, -1);
+    toy.rows = PICK(0, 1, 2, 3, 4, 8, 9, 12, 12, 13, 15, 16, 17, -1);
     toy.hidden = PICK(64, 64, 64, 64, 64, 64, 64, 63, 32);
     toy.pages = PICK(1, 3, 3, 50, 51);
     toy.is_fancy = PICK(0, 1, 1, 1);
@@ -482,6 +524,7 @@ int main(void)
         TEST(test_a_damaged_bundle_is_refused),
         TEST(test_any_driver_call_may_fail_and_be_tried_again),
         TEST(test_exported_code_launches_and_refuses_what_libako_does),
+        TEST(test_a_library_serves_where_it_starts_and_else_the_own_kernel),
         TEST(test_export_replaces_only_its_own_files),
     };
     fake = fake_cuda_load();

@@ -85,6 +85,12 @@ static const struct {
     {"block:", "include: gone\nblock:", ":7:", "is not one"},
     {"block:", "kernel: k(); int x\nblock:", ":7:", "template-id"},
     {"block:", "scratch: {x: 4}\nblock:", ":7:", "already an input"},
+    {"block:", "tensor_maps: {t: {of: z, box: 8}}\nblock:", ":7:", "neither a tensor nor"},
+    {"block:", "tensor_maps: {t: {of: x, box: 8}}\nblock:", ":7:", "as many sides"},
+    {"block:", "tensor_maps: {x: {of: x, box: 8}}\nblock:", ":7:", "already an input"},
+    {"block:", "scratch: 4\ntensor_maps: {t: {of: scratch, box: 8}}\nblock:", ":8:",
+     "needs 'sizes'"},
+    {"block:", "library: blas\nblock:", ":7:", "there is cublaslt_matmul"},
     {"eps]", "esp]", ":8:", "did you mean 'eps'"},
     {"eps]", "eps * 2]", ":8:", "is a scalar"},
 };

@@ -141,6 +141,11 @@ static void append_summary(GString *out, const json_t *entry)
     append_serves(out, entry);
     g_string_append_printf(out, "winner:  %s, which %s bit for bit\n", winner,
                            repeats ? "repeats" : "may not repeat");
+    g_autofree char *own =
+        entry_get(entry, "own") ? words_candidate(entry_get(entry, "own.winner")) : NULL;
+    if (own)
+        g_string_append_printf(out, "own:     %s, for export and where the library is absent\n",
+                               own);
     g_string_append_printf(out, "time:    %s, %s GB/s", time, gbps);
     if (entry_reference(entry))
         g_string_append_printf(out, ", %s the reference's speed", speedup);

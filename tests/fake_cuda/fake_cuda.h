@@ -30,5 +30,13 @@ struct fake_cuda {
         launches[FAKE_MAX_LAUNCHES]; /* the latest, by launch_count modulo the size */
 };
 
+/* What libcublasLt.so.13, beside it, is set to do and was last asked. */
+struct fake_cublaslt {
+    bool starts;
+    int proposals, live;
+    int64_t matrices[3][5]; /* address, type, rows, columns and stride */
+    int64_t preference[9], algorithm;
+};
+
 /* Loads the stand-in from beside this program, so that it answers to the driver's name. */
 struct fake_cuda *fake_cuda_load(void);

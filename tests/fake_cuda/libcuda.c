@@ -162,14 +162,15 @@ CUresult cuCtxGetId(CUcontext context, unsigned long long *id)
     return DO(*id = 1 + context->gpu + GPU_COUNT * fake_cuda.generation);
 }
 
-/* A map's first eight bytes are its address plus its innermost size and box, for a test to read. */
+/* A map's first eight bytes mix what it was made from, for a test to compare. */
 CUresult cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank,
                                 void *address, const cuuint64_t *sizes, const cuuint64_t *strides,
                                 const cuuint32_t *box, const cuuint32_t *steps,
                                 CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
                                 CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill)
 {
-    return DO(map->opaque[0] = (uintptr_t)address + sizes[0] + box[0]);
+    return DO(map->opaque[0] =
+                  (uintptr_t)address + sizes[0] + 7 * box[0] + 1000 * strides[0] + swizzle + type);
 }
 
 CUresult cuModuleUnload(CUmodule module)

@@ -66,12 +66,29 @@ static void test_nothing_is_stored_while_the_card_is_busy(G_GNUC_UNUSED void **s
     device->ops->close(device);
 }
 
+/* The library beats the plain kernel many times over. */
+static void test_export_takes_the_own_kernel_where_a_library_wins(G_GNUC_UNUSED void **state)
+{
+    const json_t *result = json_array_get(
+        tuning_results(
+            0, "ako tune gemm --json --dtype bf16 --shape m=256,n=512,k=2048 --variant "
+               "\"$ROOT/variants/gemm/plain.cu\" --variant \"$ROOT/variants/gemm/cublaslt.cu\""),
+        0);
+    if (g_str_equal(entry_text(tuning_candidate(result, "cublaslt"), "verdict"), "skipped"))
+        skip();
+    assert_string_equal(entry_text(result, "winner.variant"), "cublaslt");
+    assert_string_equal(entry_text(tuning_candidate(result, "plain"), "checked"), "full");
+    assert_holds(sandbox_run(0, "ako explain gemm"), "own:     plain");
+    assert_holds(sandbox_run(0, "ako export && cat ako_kernels.c"), "/* plain ");
+}
+
 int main(void)
 {
     g_setenv("DEVICE", "cuda", true);
     const struct CMUnitTest tests[] = {
         TUNING_TESTS,
         tuning_test(test_32_bit_offsets_fail_within_the_bucket),
+        tuning_test(test_export_takes_the_own_kernel_where_a_library_wins),
         tuning_test(test_two_tunes_take_turns),
         tuning_test(test_nothing_is_stored_while_the_card_is_busy),
     };

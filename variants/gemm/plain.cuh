@@ -43,9 +43,10 @@ __device__ __forceinline__ void multiply(const Tile &a, const Tile &b, float (&s
     }
 }
 
+/* `scales`, if given, has a factor for each row of the product. */
 template <class Ending>
 __device__ __forceinline__ void plain_product(Matrix<const T> a, Matrix<const T> b, int rows,
-                                              const Ending &ending)
+                                              const Ending &ending, const float *scales = nullptr)
 {
     __shared__ __align__(16) Tile a_tiles[2], b_tiles[2];
     constexpr int across = divide_up(pair_count<Ending>, tile_side / 2);
@@ -75,9 +76,11 @@ __device__ __forceinline__ void plain_product(Matrix<const T> a, Matrix<const T>
     for (int i = 0; i < 16; i++) {
         int row = top + threadIdx.x / 32 * 16 + i / 2 % 2 * 8 + threadIdx.x % 32 / 4;
         int column = column_of<Ending>(first_pair + i / 4 * 8 + threadIdx.x % 4 * 2 + i % 2);
-        if (row < rows && column < Ending::columns)
-            ending.store(row, column, Pack<1>{{T(sums[i / 4][i % 4])}},
-                         Pack<1>{{T(sums[i / 4 + 4][i % 4])}},
-                         ending.template fetch<1>(row, column));
+        if (row >= rows || column >= Ending::columns)
+            continue;
+        float scale = scales ? scales[row] : 1;
+        ending.store(row, column, Pack<1>{{T(sums[i / 4][i % 4] * scale)}},
+                     Pack<1>{{T(sums[i / 4 + 4][i % 4] * scale)}},
+                     ending.template fetch<1>(row, column));
     }
 }

@@ -22,6 +22,11 @@ template <class E> struct Matrix {
 struct Nothing {
 };
 
+__device__ __forceinline__ float norm_scale(float squares, float eps)
+{
+    return quick_rsqrt(squares * (1.0f / K) + eps);
+}
+
 template <class Ending>
 constexpr int pair_count = divide_up(Ending::columns, 2 * Ending::span) * Ending::span;
 

@@ -355,7 +355,7 @@ __device__ __forceinline__ void stream_product(const Operands &in, const Ending 
     exchange.gather();
     each_result<Ending>(in.rows, [&](int turn, int own_item, int row, int column) {
         Total total = exchange.total(own_item);
-        float scale = Normed ? quick_rsqrt(total.squares * (1.0f / K) + in.eps) : 1;
+        float scale = Normed ? norm_scale(total.squares, in.eps) : 1;
         ending.store(row, column, Pack<1>{{T(total.first * scale)}},
                      Pack<1>{{T(total.second * scale)}}, fetched[turn]);
     });

@@ -122,12 +122,12 @@ __device__ __forceinline__ void trade(unsigned &low, unsigned &high, int distanc
     high = is_upper ? high : got;
 }
 
-__device__ __forceinline__ Pack<run> gather_run(const float *sums)
+__device__ __forceinline__ Pack<run> gather_run(const float *sums, float scale)
 {
     unsigned words[run / 2];
 #pragma unroll
     for (int i = 0; i < run / 2; i++)
-        words[i] = Pair<T>::of(sums[4 * i], sums[4 * i + 1]).bits;
+        words[i] = Pair<T>::of(sums[4 * i] * scale, sums[4 * i + 1] * scale).bits;
 #pragma unroll
     for (int i = 0; i < run / 2; i += 2)
         trade(words[i], words[i + 1], 1);
@@ -138,8 +138,8 @@ __device__ __forceinline__ Pack<run> gather_run(const float *sums)
 }
 
 template <class Ending>
-__device__ __forceinline__ void finish_row(const Ending &ending, const float *sums, int row,
-                                           int rows, int pair)
+__device__ __forceinline__ void finish_row(const Ending &ending, const float *sums, float scale,
+                                           int row, int rows, int pair)
 {
     int t = threadIdx.x % 4;
     pair += run == 8 ? 8 * t : t % 2 * 8 + t / 2 * 4;
@@ -151,31 +151,34 @@ __device__ __forceinline__ void finish_row(const Ending &ending, const float *su
             fetched[i] = ending.template fetch<run>(row, column(i));
 #pragma unroll
     for (int i = 0; i < runs; i++) {
-        Pack<run> first = gather_run(sums + 2 * run * i),
-                  second = gather_run(sums + 2 * run * i + COLUMNS / 4);
+        Pack<run> first = gather_run(sums + 2 * run * i, scale),
+                  second = gather_run(sums + 2 * run * i + COLUMNS / 4, scale);
         if (row < rows && column(i) < Ending::columns)
             ending.store(row, column(i), first, second, fetched[i]);
     }
 }
 
 template <class Ending>
-__device__ __forceinline__ void consume(Shared &shared, const Ending &ending, int rows)
+__device__ __forceinline__ void consume(Shared &shared, const Ending &ending, int rows,
+                                        const float *scales)
 {
     RingPlace<stages> place;
     float sums[COLUMNS / 2];
     chain_wait();
     each_tile<Ending>(rows, [&](int row, int pair) {
-        multiply(shared, place, sums);
         row += (threadIdx.x - 128) / 32 * 16 + threadIdx.x % 32 / 4;
-        finish_row(ending, sums, row, rows, pair);
-        finish_row(ending, sums + 2, row + 8, rows, pair);
+        auto scale_of = [&](int i) { return scales && i < rows ? scales[i] : 1; };
+        float upper_scale = scale_of(row), lower_scale = scale_of(row + 8);
+        multiply(shared, place, sums);
+        finish_row(ending, sums, upper_scale, row, rows, pair);
+        finish_row(ending, sums + 2, lower_scale, row + 8, rows, pair);
     });
 }
 
-/* BoxRows is the height of the box of b's map. */
+/* BoxRows is the height of the box of b's map. `scales`, if given, has a factor for each row. */
 template <int BoxRows = tile_pairs, class Ending>
 __device__ __forceinline__ void tiled_product(const TensorMap &a, const TensorMap &b, int rows,
-                                              const Ending &ending)
+                                              const Ending &ending, const float *scales = nullptr)
 {
     static_assert(pair_count<Ending> == Ending::span || Ending::span % BoxRows == 0,
                   "a box holds firsts or seconds");
@@ -201,7 +204,7 @@ __device__ __forceinline__ void tiled_product(const TensorMap &a, const TensorMa
     } else {
         if constexpr (moves_registers)
             registers_grow<232>();
-        consume(shared, ending, rows);
+        consume(shared, ending, rows, scales);
     }
     /* A block's barriers must outlive its neighbour's last arrival. */
     if (BLOCKS > 1)

@@ -5,18 +5,18 @@ where:
   - "m > 16 && m <= 1 << 24 && (ROWS == 64 ? m <= 512 : m > 64) && (BLOCKS == 1 || m > 256 && ROWS == 128)"
   - COLUMNS == 32 || ceil_div(m, ROWS) * ceil_div((q_heads + 2 * kv_heads) * head_dim, COLUMNS) >= sm_count / 8
   - COLUMNS >= 128 || ceil_div(m, ROWS) * ceil_div((q_heads + 2 * kv_heads) * head_dim, COLUMNS) <= 4 * sm_count
-scratch: {normed: 2 * m * k}
+scratch: {weighted: 2 * m * k, scales: 4 * m}
 tensor_maps:
-  a_tiles: {of: normed, sizes: [m, k], strides: [k], box: [ROWS, 64], swizzle: 128}
+  a_tiles: {of: weighted, sizes: [m, k], strides: [k], box: [ROWS, 64], swizzle: 128}
   b_tiles: {of: b, box: ["(head_dim | COLUMNS) % 64 ? 16 : 32", 64], swizzle: 128}
 chains: true
 launches:
-  - {kernel: "normalise<8>", grid: m, block: 256, args: [x, norm, normed, m, eps, x.stride0]}
+  - {kernel: "weigh<8>", grid: m, block: 256, args: [x, norm, weighted, scales, eps, x.stride0]}
   - grid: BLOCKS * min(sm_count / BLOCKS, ceil_div(m, ROWS * BLOCKS) * ceil_div((q_heads + 2 * kv_heads) * head_dim, COLUMNS))
     block: 128 + 2 * ROWS
     cluster: BLOCKS
     shared: 232448
-    args: [a_tiles, b_tiles, m, positions, cos_table, sin_table, slots, q, k_out, v_out]
+    args: [a_tiles, b_tiles, m, scales, positions, cos_table, sin_table, slots, q, k_out, v_out]
 */
 /* The copy engine feeds warpgroups that multiply whole tiles: for many rows on sm_90. */
 #include "ending.cuh"
@@ -25,9 +25,10 @@ launches:
 
 extern "C" __global__ void __launch_bounds__(threads, 1)
     kernel(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b, int m,
-           const long long *positions, const float *cos_table, const float *sin_table,
-           const long long *slots, T *q, T *k_cache, T *v_cache)
+           const float *scales, const long long *positions, const float *cos_table,
+           const float *sin_table, const long long *slots, T *q, T *k_cache, T *v_cache)
 {
     tiled_product<(HEAD_DIM | COLUMNS) % 64 ? 16 : 32>(
-        a, b, m, RotateAndAppend{positions, cos_table, sin_table, slots, q, k_cache, v_cache});
+        a, b, m, RotateAndAppend{positions, cos_table, sin_table, slots, q, k_cache, v_cache},
+        scales);
 }

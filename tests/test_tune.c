@@ -138,6 +138,26 @@ static void test_each_failed_driver_call_is_a_clear_error(G_GNUC_UNUSED void **s
     }
 }
 
+static void test_header_may_have_stars(G_GNUC_UNUSED void **state)
+{
+    assert_holds(
+        sandbox_run(0, DERIVE("starred", "2,6s/^/ * /") "ako check norm.yaml --device cpu --dtype "
+                                                        "bf16 --variant starred.cu " ONE_SHAPE),
+        "2 ok");
+}
+
+static void test_winner_from_another_file_leaves_the_entry_current(G_GNUC_UNUSED void **state)
+{
+    sandbox_run(0, "mv right.cu other.cu && sed 's|/\\* FIRST \\*/|for (long long t = clock64(); "
+                   "clock64() - t < 100000;) {}|' other.cu > right.cu && " TUNE ONE_SHAPE
+                   "--variant other.cu");
+    assert_holds(sandbox_run(0, TUNE ONE_SHAPE), "other:THREADS");
+    sandbox_run(0, "ako cache verify --strict");
+    assert_holds(sandbox_run(1, "sed -i -E 's/\"THREADS\": [0-9]+/\"THREADS\": 77/' "
+                                "\"$AKO_HOME/kernel_cache.json\" && ako cache verify"),
+                 "not among");
+}
+
 static void test_no_gpu_is_status_3_and_names_the_cure(G_GNUC_UNUSED void **state)
 {
     assert_holds(sandbox_run(3, "CUDA_VISIBLE_DEVICES= ako tune norm.yaml"), "--device cpu");
@@ -159,6 +179,8 @@ int main(void)
         tuning_test(test_faults_of_the_reference_name_the_spec),
         tuning_test(test_every_function_of_the_reference_holds_its_budget),
         tuning_test(test_huge_space_needs_a_budget),
+        tuning_test(test_header_may_have_stars),
+        tuning_test(test_winner_from_another_file_leaves_the_entry_current),
         tuning_test(test_each_failed_driver_call_is_a_clear_error),
         tuning_test(test_no_gpu_is_status_3_and_names_the_cure),
     };

@@ -41,23 +41,44 @@ char *cache_variant_file(const struct cache *cache, const json_t *entry, const c
     return NULL;
 }
 
+static bool has_params(const struct variant *variant, const json_t *params)
+{
+    size_t found = 0;
+    for (void *at = json_object_iter(variant->params); at;
+         at = json_object_iter_next(variant->params, at)) {
+        const json_t *choices = json_object_iter_value(at),
+                     *value = json_object_get(params, json_object_iter_key(at));
+        for (size_t i = 0; i < json_array_size(choices); i++)
+            found += json_equal(json_array_get(choices, i), value);
+    }
+    return found == json_object_size(variant->params);
+}
+
+static const char *variant_fault(const struct variant *variant, const json_t *entry)
+{
+    if (!g_str_equal(variant->hash, entry_text(entry, "winner.source")))
+        return "the winner's source changed";
+    return has_params(variant, entry_get(entry, "winner.params"))
+               ? NULL
+               : "the winner's params are not among its variant's";
+}
+
 static const char *winner_fault(const struct cache *cache, const json_t *entry,
                                 const struct spec *spec)
 {
-    static const char changed[] = "the winner's source changed";
+
     const char *name = entry_text(entry, "winner.variant"), *fault = "the winner's source is gone";
-    const char *hash = entry_text(entry, "winner.source");
     if (g_str_equal(name, "reference"))
         return NULL;
     for (unsigned i = 0; i < spec->variants->len; i++) {
         const struct variant *variant = spec->variants->pdata[i];
         if (g_str_equal(variant->name, name))
-            fault = g_str_equal(variant->hash, hash) ? NULL : changed;
+            fault = variant_fault(variant, entry);
     }
     g_autofree char *path = fault ? cache_variant_file(cache, entry, name) : NULL;
     struct variant *variant = path ? variant_load(spec, path, NULL) : NULL;
     if (variant) {
-        fault = g_str_equal(variant->hash, hash) ? NULL : changed;
+        fault = variant_fault(variant, entry);
         variant_free(variant);
     }
     return fault;

@@ -56,7 +56,15 @@ static const struct reading *reading_of(survey *self, const json_t *entry)
     g_autofree char *file =
         cache_variant_file(self->cache, entry, entry_text(entry, "winner.variant"));
     bool is_reference = g_str_equal(entry_text(entry, "winner.variant"), "reference");
-    return tuned->spec && (file || is_reference) ? tuned : read_spec(self, entry, NULL);
+    if (!tuned->spec || !(file || is_reference))
+        return read_spec(self, entry, NULL);
+    /* The files may only hold an earlier winner, which has since held out against the spec's own. */
+    char hash[17];
+    cache_variants_hash(tuned->spec, hash);
+    const struct reading *own = g_str_equal(hash, entry_text(entry, "origin.variants"))
+                                    ? tuned
+                                    : read_spec(self, entry, NULL);
+    return own->spec ? own : tuned;
 }
 
 const struct spec *survey_spec(survey *self, const json_t *entry)

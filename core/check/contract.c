@@ -281,7 +281,7 @@ bool contract_full(struct rig *rig, const struct plan *plan, json_t *record, ako
     bool deterministic = false;
     if (!attempt(&inquiry, trial_of_case(rig, &recipe_spikes, 1)) ||
         !attempt_layouts(&inquiry, supplied_trials(rig, plan)) ||
-        !attempt_recipes(&inquiry, recipes_of_every_kind(rig->signature)) ||
+        !attempt_recipes(&inquiry, recipes_of_every_kind(rig->signature, rig->reductions)) ||
         !attempt_recipes(&inquiry, recipes_of_sequences(rig->signature, rig->reductions)) ||
         !attempt_recipes(&inquiry, recipes_covering(rig->signature, &rig->call, rig->reductions,
                                                     covering_elements)) ||

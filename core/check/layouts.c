@@ -265,7 +265,9 @@ static void move_axis(const struct survey *survey, struct call *call, int axis, 
     }
 }
 
-enum spot { SPOT_LOW, SPOT_HIGH, SPOT_BELOW_HIGH, SPOT_ODD, SPOT_ANY, SPOT_COUNT };
+/* From SPOT_ODD on, odd multiples of 1, 2, 4 and so on to 256: each leaves another tail to a kernel
+ * that works in vectors or tiles. */
+enum spot { SPOT_LOW, SPOT_HIGH, SPOT_BELOW_HIGH, SPOT_ODD, SPOT_COUNT = SPOT_ODD + 9 };
 
 /* A capacity's maximum, as far as `requires` allows and the CPU device can draw in a moment. */
 static int64_t largest_capacity(const struct rig *rig, int axis, int64_t high)
@@ -291,8 +293,9 @@ static int64_t size_at(const struct rig *rig, int axis, enum spot spot)
     if (rig->signature->axes[axis].kind == AXIS_CAPACITY)
         high = largest_capacity(rig, axis, high);
     int64_t any = low + (int64_t)(seed_mix(rig->seed, axis * SPOT_COUNT + spot) % (high - low + 1));
-    int64_t sizes[] = {low, high, high - 1, any | 1, any};
-    return CLAMP(sizes[spot], low, high);
+    int64_t unit = 1 << MAX((int)spot - SPOT_ODD, 0);
+    int64_t sizes[] = {low, high, high - 1, ((any - 1) / unit | 1) * unit};
+    return CLAMP(sizes[MIN(spot, SPOT_ODD)], low, high);
 }
 
 /* Puts one axis at `spot` and the other dynamic ones at `others`. */
@@ -306,12 +309,15 @@ static void offer_size(struct survey *survey, int chosen, enum spot spot, enum s
     move_axis(survey, &trial.call, chosen, size_at(rig, chosen, spot));
     if (memcmp(trial.call.axes, rig->call.axes, rig->signature->axis_count * sizeof(int64_t)) == 0)
         return;
-    struct trial second = trial;
-    make_flush(survey, &trial.call);
+    /* Flush ends show a stray read, but cost the alignment that a fast path may look for. */
+    struct trial flush = trial;
+    make_flush(survey, &flush.call);
+    if (spot <= SPOT_BELOW_HIGH) {
+        offer(survey, &flush);
+        trial.recipe = recipe_spikes;
+        trial.turn = 1;
+    }
     offer(survey, &trial);
-    second.recipe = recipe_spikes;
-    second.turn = 1;
-    offer(survey, &second);
 }
 
 GArray *layouts_of_other_sizes(const struct rig *rig, const struct plan *plan)

@@ -21,6 +21,7 @@ static const struct recipe kinds[] = {
     {.name = "far offset", .scale = 1, .offset = 1000},
     {.name = "negative", .scale = 1, .offset = -20},
     {.name = "far negative", .scale = 1, .offset = -1000},
+    {.name = "hugely negative", .scale = 40, .offset = -40000},
     {.name = "zero"},
     {.name = "constant", .offset = 1.3F},
     {.name = "nearly constant", .pattern = PATTERN_BLIPS, .scale = 1, .offset = 200},
@@ -41,6 +42,21 @@ static const struct recipe scalar_kinds[] = {
     {.name = "high-scalar", .scale = 1, .scalars = SCALARS_HIGH},
     {.name = "small, high-scalar", .scale = 0.02F, .scalars = SCALARS_HIGH},
     {.name = "random-scalar", .pattern = PATTERN_UNEVEN, .scale = 0.05F, .scalars = SCALARS_RANDOM},
+    {.name = "random-scalar", .scale = 1, .scalars = SCALARS_RANDOM, .draw = 1},
+    {.name = "random-scalar", .scale = 12, .scalars = SCALARS_RANDOM, .draw = 2},
+};
+
+static const struct recipe bounded_kinds[] = {
+    {.name = "all-least", .scale = 1, .extremes = EXTREMES_LEAST},
+    {.name = "all-greatest", .scale = 1, .extremes = EXTREMES_GREATEST},
+    {.name = "near-zero", .scale = 1, .extremes = EXTREMES_NEAR_ZERO},
+    {.name = "run-length", .scale = 1, .extremes = EXTREMES_RUNS},
+    {.name = "run-length", .scale = 1, .extremes = EXTREMES_RUNS, .phase = 1},
+};
+
+static const struct recipe maximum_kinds[] = {
+    {.name = "towering", .pattern = PATTERN_SPIKES, .scale = 1, .towering = true, .phase = 1},
+    {.name = "towering", .pattern = PATTERN_SPIKES, .scale = 1, .towering = true, .phase = 2},
 };
 
 static const struct recipe length_kinds[] = {
@@ -90,16 +106,29 @@ static bool has_special(const struct domain *domain)
     return domain->minus_infinity || domain->plus_infinity || domain->not_a_number;
 }
 
-GArray *recipes_of_every_kind(const struct signature *signature)
+static bool is_bounded_input(const struct tensor *tensor)
+{
+    return !tensor->is_output && !domain_gives_lengths(&tensor->domain) &&
+           !tensor->domain.distinct &&
+           (tensor->domain.kind != DOMAIN_ANY || dtype_info(tensor->dtype)->is_integer);
+}
+
+GArray *recipes_of_every_kind(const struct signature *signature, struct reductions reductions)
 {
     GArray *recipes = g_array_new(false, false, sizeof(struct recipe));
     g_array_append_val(recipes, recipe_uneven);
     g_array_append_vals(recipes, kinds, G_N_ELEMENTS(kinds));
-    bool scalars_vary = false, special = false;
+    bool scalars_vary = false, special = false, bounded = false;
     for (int i = 0; i < signature->scalar_count; i++)
         scalars_vary |= signature->scalars[i].low < signature->scalars[i].high;
-    for (int i = 0; i < signature->tensor_count; i++)
+    for (int i = 0; i < signature->tensor_count; i++) {
         special |= has_special(&signature->tensors[i].domain);
+        bounded |= is_bounded_input(&signature->tensors[i]);
+    }
+    if (bounded)
+        g_array_append_vals(recipes, bounded_kinds, G_N_ELEMENTS(bounded_kinds));
+    if (reductions.has_max)
+        g_array_append_vals(recipes, maximum_kinds, G_N_ELEMENTS(maximum_kinds));
     if (scalars_vary)
         g_array_append_vals(recipes, scalar_kinds, G_N_ELEMENTS(scalar_kinds));
     for (int phase = 0; special && phase < SPECIAL_PHASES; phase++) {
@@ -248,8 +277,11 @@ GArray *recipes_covering(const struct signature *signature, const struct call *c
     GArray *recipes = g_array_new(false, false, sizeof(struct recipe));
     /* Only a term that stands alone shows in a maximum. */
     int64_t terms = reductions.has_max ? 1 : terms_that_show(signature);
-    /* With a second input, products of towering terms would have loose budgets. */
-    bool towering = reductions.has_max && signature->tensors[1].is_output;
+    int reals = 0;
+    for (int i = 0; i < signature->tensor_count; i++)
+        reals += is_real_input(&signature->tensors[i]);
+    /* With a second real input, products of towering terms would have loose budgets. */
+    bool towering = reductions.has_max && reals == 1;
     for (int axis = 0; axis < signature->axis_count; axis++) {
         struct recipe recipe = {
             "covering",          PATTERN_COVERING,     1,
@@ -310,6 +342,8 @@ static bool set_bounds(const struct tensor *tensor, const struct call *call, str
     draw->low = domain->low;
     draw->high = domain->high;
     draw->distinct = domain->distinct;
+    draw->has_also = domain->has_also;
+    draw->also = domain->also;
     draw->may_end_short = domain->may_end_short;
     if (domain->minus_infinity)
         draw->specials[draw->special_count++] = -INFINITY;
@@ -349,6 +383,7 @@ bool recipe_draw(const struct recipe *recipe, const struct signature *signature,
         .scale = applies ? recipe->scale : 1,
         .offset = applies ? recipe->offset : 0,
         .last_indices = recipe->last_indices,
+        .extremes = recipe->extremes,
         .lengths = recipe->lengths,
         .usual_length = recipe->typical ? call->lengths[tensor].typical : 0,
         .spread = recipe->typical ? (float)call->lengths[tensor].spread / 100 : 0,

@@ -12,6 +12,7 @@ struct recipe {
     bool typical;           /* as in real use: what is timed */
     const json_t *supplied; /* an entry of real inputs, which takes the place of what it gives */
     bool last_indices;
+    enum extremes extremes;
     enum lengths lengths;
     /* A bit for each input that is all zeros, all large and alike, or has the opposite offset. */
     unsigned zeroed, raised, negated;
@@ -35,7 +36,7 @@ bool recipe_equal(const struct recipe *a, const struct recipe *b);
 void recipe_shrink(struct recipe *recipe);
 
 /* Each result is an array of recipes that the caller unrefs. */
-GArray *recipes_of_every_kind(const struct signature *signature);
+GArray *recipes_of_every_kind(const struct signature *signature, struct reductions reductions);
 /* For lengths at their extremes, and for weighted sums whose weights are all alike. */
 GArray *recipes_of_sequences(const struct signature *signature, struct reductions reductions);
 /* Together these make each position of each reduced axis one of a few terms that are not zero, as

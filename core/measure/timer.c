@@ -91,7 +91,8 @@ static bool timer_start(struct timer *timer)
     timer->sample = sample_get(rig, &rig->call, &recipe, timer->err);
     if (!timer->sample || !place_copies(timer))
         return false;
-    rig->pool_is_filled = rig->pool_is_filled ||
+    /* A candidate that was not judged may have changed the inputs. */
+    rig->pool_is_filled = (rig->pool_is_filled && !timer->request->is_judged) ||
                           harness_visit(&rig->harness, HARNESS_LAY_ELEMENTS, timer->stage.views,
                                         timer->stage.view_count, 0, timer->err);
     return rig->pool_is_filled;
@@ -132,6 +133,8 @@ static bool launch_copy(struct timer *timer, const struct runner *runner, int co
 /* One launch on the host's clock tells how many of a very slow kernel to spare. */
 static bool count_launches(struct timer *timer, struct runner *runner)
 {
+    for (int i = 0; i < timer->stage.view_count; i++)
+        runner->stage.views[i].copies = 1;
     if (!reset(timer, runner) || !harness_wait(&timer->rig->harness, timer->err))
         return false;
     int64_t start_us = g_get_monotonic_time(), copies = timer->stage.views[0].copies;
@@ -216,7 +219,7 @@ static bool take_turn(struct timer *timer, struct runner *runner)
     json_object_set_new(runner->record, "samples", json_integer(runner->samples));
     if (runner->samples > 2)
         json_object_set_new(runner->record, "noise", json_real(summary.noise));
-    return judge_replay(timer, runner);
+    return !timer->request->is_judged || judge_replay(timer, runner);
 }
 
 static bool race(struct timer *timer, struct runner *runners, int count)

@@ -5,12 +5,13 @@
 struct timer_request {
     int rounds;
     bool chained;
+    bool is_judged; /* what the plans wrote meanwhile is checked */
     /* A candidate that is clearly slower than this gets no more rounds. 0 for no such limit. */
     double rival_us;
 };
 
 /* Replays the plans in turn, round after round, and sets "time_us", "noise" and "samples" in each
- * record. What a plan wrote meanwhile is judged too. Fails like the contract's functions. */
+ * record. Fails like the contract's functions. */
 bool timer_measure(struct rig *rig, const struct plan *const *plans, json_t *const *records,
                    int count, const struct timer_request *request, ako_error *err);
 

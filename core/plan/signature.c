@@ -95,6 +95,8 @@ static bool parse_values(const struct signature *signature, const json_t *values
                                        [DOMAIN_LENGTHS] = "lengths",
                                        [DOMAIN_OFFSETS] = "offsets"};
     domain->distinct = field_flag(values, "distinct");
+    domain->has_also = json_is_integer(json_object_get(values, "also"));
+    domain->also = json_integer_value(json_object_get(values, "also"));
     domain->may_end_short = field_flag(values, "may_end_short");
     for (int kind = DOMAIN_RANGE; kind <= DOMAIN_OFFSETS; kind++) {
         const json_t *value = json_object_get(values, keys[kind]);

@@ -6,7 +6,7 @@
  *    "tensors": [{"name", "dtype", "shape": [expr], "output", "constant", "strided",
  *                 "updates": input, "may_alias": input, "special": ["-inf"], "partly_used",
  *                 "packing": name, "digits": [[dimension, step, size]],
- *                 "values": {"range": [low, high]} | {"below": expr, "distinct"} |
+ *                 "values": {"range": [low, high]} | {"below": expr, "distinct", "also"} |
  *                           {"lengths": expr} | {"offsets": expr, "may_end_short"}}],
  *    "scalars": [{"name", "type", "default", "range": [low, high]}],
  *    "requires": [expr]}
@@ -35,6 +35,8 @@ struct domain {
     double low, high;   /* RANGE, both included */
     struct expr *limit; /* BELOW: 0..limit-1; LENGTHS: 0..limit; OFFSETS: ascend from 0 to limit */
     bool distinct, may_end_short;
+    bool has_also; /* BELOW: an index may also be `also`, a mark for "none" */
+    int64_t also;
     bool minus_infinity, plus_infinity, not_a_number; /* `special` */
 };
 

@@ -265,6 +265,11 @@ static bool read_spec(struct spec *spec, const struct node *root, ako_error *err
 
 struct spec *spec_load(const char *op, const char *const *variant_paths, ako_error *err)
 {
+    if (g_str_has_suffix(op, ".cu")) {
+        error_set(err, AKO_BAD_INPUT,
+                  "%s is a variant; name its op or spec first, and pass it with --variant", op);
+        return NULL;
+    }
     g_autofree char *path = find_spec(op, err);
     g_autoptr(document_t) document = path ? document_load(path, err) : NULL;
     if (!document)

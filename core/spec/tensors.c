@@ -22,13 +22,25 @@ static bool read_layout(const struct node *node, const json_t *scope, json_t *te
     return read_flag(node, "strided", tensor, err);
 }
 
+static bool read_ends(const struct node *node, enum dtype dtype, json_t *values, ako_error *err)
+{
+    if (read_range(node, dtype, values, err))
+        return true;
+    if (err && dtype_info(dtype)->is_integer && strstr(err->message, "not a finite number"))
+        error_set(err, AKO_BAD_INPUT,
+                  "%s; for indices into an axis, write {below: AXIS}, with 'also: -1' if one value "
+                  "means none",
+                  err->message);
+    return false;
+}
+
 static bool read_values(const struct node *node, const json_t *scope, enum dtype dtype,
                         json_t *values, ako_error *err)
 {
     static const char *const keys[] = {"range",    "below",         "lengths", "offsets",
-                                       "distinct", "may_end_short", NULL};
+                                       "distinct", "may_end_short", "also",    NULL};
     if (node->kind != NODE_MAP)
-        return read_range(node, dtype, values, err);
+        return read_ends(node, dtype, values, err);
     if (!node_check_map(node, keys, err) || !read_flag(node, "distinct", values, err) ||
         !read_flag(node, "may_end_short", values, err))
         return false;
@@ -39,11 +51,17 @@ static bool read_values(const struct node *node, const json_t *scope, enum dtype
             form = keys[i];
     if (forms != 1)
         return fail_at(err, node, "'values' takes one of range, below, lengths and offsets");
-    if ((json_object_get(values, "distinct") && !g_str_equal(form, "below")) ||
+    const struct node *also = node_get(node, "also");
+    int64_t mark = 0;
+    if (also && !(node_integer(also, &mark, err) &&
+                  json_object_set_new(values, "also", json_integer(mark)) == 0))
+        return false;
+    if (((also || json_object_get(values, "distinct")) && !g_str_equal(form, "below")) ||
         (json_object_get(values, "may_end_short") && !g_str_equal(form, "offsets")))
-        return fail_at(err, node, "'distinct' goes with 'below', 'may_end_short' with 'offsets'");
+        return fail_at(err, node,
+                       "'distinct' and 'also' go with 'below', 'may_end_short' with 'offsets'");
     if (g_str_equal(form, "range"))
-        return read_range(node_get(node, form), dtype, values, err);
+        return read_ends(node_get(node, form), dtype, values, err);
     if (!dtype_info(dtype)->is_integer)
         return fail_at(err, node, "'%s' is for integers; add 'dtype: int32'", form);
     return read_expression(node_get(node, form), scope, values, form, err);

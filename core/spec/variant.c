@@ -109,7 +109,10 @@ static struct document *parse_header(const char *source, const char *path, ako_e
         return NULL;
     }
     g_autofree char *text = g_strchomp(g_strndup(start, end - start));
-    return document_parse(text, path, line, err);
+    /* Editors start each line of a C comment with a star. */
+    g_autoptr(GRegex) star = g_regex_new("(?<=\\n)[ \\t]*\\*(?: |(?=\\n)|$)", 0, 0, NULL);
+    g_autofree char *bare = g_regex_replace_literal(star, text, -1, 0, "", 0, NULL);
+    return document_parse(bare, path, line, err);
 }
 
 struct variant *variant_load(const struct spec *spec, const char *path, ako_error *err)

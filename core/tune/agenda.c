@@ -4,8 +4,8 @@
 #include "plan/serves.h"
 #include "spec/real_inputs.h"
 
-/* What the CPU device makes of a dynamic axis by default: odd, and more than a block's rows. */
-enum { SMALL_SIZE = 7 };
+/* What the CPU device cuts default shapes down to. */
+enum { SMALL_ELEMENTS = 32768 };
 
 static void item_free(void *data)
 {
@@ -62,20 +62,38 @@ static bool list_dtypes(const struct spec *spec, char *const *lists, GArray *dty
     return dtypes->len > 0 || fail(err, AKO_BAD_INPUT, "--dtype names no dtype");
 }
 
-/* Lowers each dynamic axis to the first size from SMALL_SIZE up that the op takes. */
-static void make_small(const struct signature *signature, json_t *shape)
+/* Lowers each dynamic axis to the first size from `cap` up that the op takes. Returns whether the
+ * shape is then small. */
+static bool cap_axes(const struct signature *signature, json_t *shape, json_int_t cap)
 {
+    struct call call;
+    double dynamic_product = 1;
     for (int i = 0; i < signature->axis_count; i++) {
         const char *name = signature->axes[i].name;
         json_int_t given = json_integer_value(json_object_get(shape, name));
-        struct call call;
-        for (json_int_t size = SMALL_SIZE; signature->axes[i].kind == AXIS_DYNAMIC && size <= given;
-             size = size < 4096 ? size + 1 : MAX(given, size + 1)) {
+        if (signature->axes[i].kind != AXIS_DYNAMIC)
+            continue;
+        for (json_int_t size = cap; size <= given;
+             size = size < cap + 4096 ? size + 1 : MAX(given, size + 1)) {
             json_object_set_new(shape, name, json_integer(size));
             if (call_from_json(signature, shape, &call, NULL))
                 break;
         }
+        dynamic_product *= (double)json_integer_value(json_object_get(shape, name));
     }
+    bool is_small =
+        dynamic_product <= SMALL_ELEMENTS && call_from_json(signature, shape, &call, NULL);
+    for (int i = 0; is_small && i < signature->tensor_count; i++)
+        is_small = call_elements(signature, &call, i) <= SMALL_ELEMENTS;
+    return is_small;
+}
+
+/* The caps are odd, and just past a block, a tile or a warp. */
+static void make_small(const struct signature *signature, json_t *shape)
+{
+    static const json_int_t caps[] = {4099, 1031, 263, 67, 19, 7};
+    for (size_t i = 0; i < G_N_ELEMENTS(caps) && !cap_axes(signature, shape, caps[i]); i++)
+        continue;
 }
 
 static bool list_default_shapes(const struct spec *spec, bool emulated, json_t *shapes,

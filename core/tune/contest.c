@@ -292,7 +292,14 @@ bool contest_build(struct contest *contest, struct candidate *candidate)
         check_plan(contest, candidate);
         return true;
     }
-    verdict_set(candidate->record, verdicts[outcome], build_log(candidate->build), NULL);
+    const char *log = build_log(candidate->build);
+    bool lacks_entry = g_regex_match_simple("is undefined\\n.*ako_kinds_of", log, 0, 0);
+    g_autofree char *reason = g_strconcat(
+        lacks_entry
+            ? "the source has no such kernel: name it `kernel`, or set `kernel:` in the header\n"
+            : "",
+        log, NULL);
+    verdict_set(candidate->record, verdicts[outcome], reason, NULL);
     if (outcome == BUILD_TIMEOUT)
         remember_casualty(contest, candidate, true);
     return true;
@@ -341,10 +348,10 @@ bool contest_run(struct contest *contest, struct candidate *const *candidates, i
         json_array_append(plans, candidates[i]->plan);
         json_array_append(records, candidates[i]->record);
     }
-    json_t *request =
-        json_pack("{ss so so sb si sf sb sb}", "do", "run", "plans", plans, "records", records,
-                  "screen", stages.screen, "rounds", stages.rounds, "rival_us", stages.rival_us,
-                  "chained", contest->tuner->options->chained, "full", stages.full);
+    json_t *request = json_pack("{ss sb so so sb si sf sb sb}", "do", "run", "heat", stages.is_heat,
+                                "plans", plans, "records", records, "screen", stages.screen,
+                                "rounds", stages.rounds, "rival_us", stages.rival_us, "chained",
+                                contest->tuner->options->chained, "full", stages.full);
     struct mishap mishap;
     json_auto_t *answer = link_ask(contest->tuner->link, request, &mishap, contest->err);
     if (!answer)

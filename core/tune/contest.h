@@ -57,6 +57,7 @@ bool contest_build(struct contest *contest, struct candidate *candidate);
 struct stages {
     bool screen, full; /* for the first candidate */
     int rounds;
+    bool is_heat; /* a first timing, whose output is not judged: a final follows for any winner */
     double rival_us;
 };
 /* Runs built candidates and updates their records. If one crashes, the others are left as they were. */

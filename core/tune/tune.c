@@ -98,6 +98,7 @@ static bool run_heat(struct contest *contest, struct candidate *candidate, doubl
         return false;
     struct stages stages = {.screen = is_new,
                             .rounds = HEAT_ROUNDS,
+                            .is_heat = true,
                             .rival_us = contest->tuned->challenger ? 0 : *best_us};
     json_object_del(candidate->record, "finalist");
     if (candidate_is_ok(candidate) && !contest_run(contest, &candidate, 1, stages))

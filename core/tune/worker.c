@@ -139,6 +139,7 @@ static bool measure(struct worker *worker, const json_t *request, const json_t *
     struct timer_request timing = {
         .rounds = (int)json_integer_value(json_object_get(request, "rounds")),
         .chained = json_is_true(json_object_get(request, "chained")),
+        .is_judged = !json_is_true(json_object_get(request, "heat")),
         .rival_us = json_number_value(json_object_get(request, "rival_us"))};
     int count = (int)worker->asked->len;
     g_autofree json_t **each = g_new(json_t *, count);

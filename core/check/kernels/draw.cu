@@ -59,8 +59,9 @@ AKO_INLINE float shaped(const draw &d, long long at, unsigned long long bits)
     case PATTERN_HEAVY_TAILED:
         return z * rsqrtf(uniform(mix(bits, 1)));
     case PATTERN_SPIKES: {
-        bool spike = (column == 0 && row % 3 != 1) || (column == d.row_length - 1 && row % 3 != 2);
-        return spike ? 4 + 2 * sqrtf((float)d.row_length) : z;
+        long long turn = (row + d.phase) % 3;
+        bool spike = (column == 0 && turn != 1) || (column == d.row_length - 1 && turn != 2);
+        return !spike ? z : d.towering ? 1000 : 4 + 2 * sqrtf((float)d.row_length);
     }
     case PATTERN_RAMP:
         return z + 40 * ((row + d.phase) % 2 ? 1 - along : along);
@@ -76,6 +77,17 @@ AKO_INLINE float shaped(const draw &d, long long at, unsigned long long bits)
         // Large enough that exp() of it drowns the zeros, and alike so that none drowns another.
         return is_covered(d, at) ? (d.towering ? 1000 : 24) + uniform(bits) * 0.375f : 0;
     }
+}
+
+// -1 or 1 if this element is to be at the low or the high end of its range, else 0.
+AKO_INLINE int end_of_range(const draw &d, long long at)
+{
+    if (d.extremes != EXTREMES_RUNS)
+        return (d.extremes == EXTREMES_GREATEST) - (d.extremes == EXTREMES_LEAST);
+    long long row = at / d.row_length;
+    unsigned long long row_bits = mix(~d.seed, row);
+    long long cut = row_bits >> 62 ? (long long)(row_bits % d.row_length) : 0;
+    return (at % d.row_length < cut) == (row + d.phase) % 2 ? 1 : -1;
 }
 
 // Both ends turn up often; a wide positive range is drawn by magnitude half of the time.
@@ -100,6 +112,8 @@ AKO_INLINE double draw_real(const draw &d, long long at, unsigned long long bits
         return fmin(fmax((double)value, format.lowest), format.highest);
     double inside =
         value == 0 && d.low <= 0 && d.high >= 0 ? 0 : within(d.low, d.high, mix(bits, 2));
+    if (int end = end_of_range(d, at))
+        inside = end < 0 ? d.low : d.high;
     inside = ako_round_to(format, fmin(fmax(inside, format.lowest), format.highest));
     double ulp = ako_ulp(format, inside);
     return inside < d.low ? inside + ulp : inside > d.high ? inside - ulp : inside;
@@ -111,6 +125,16 @@ AKO_INLINE long long integer_within(long long low, long long high, unsigned long
         return bits % 16 ? high : low;
     unsigned long long choices = (unsigned long long)high - low + 1;
     return choices ? low + (long long)(mix(bits, 3) % choices) : (long long)bits;
+}
+
+AKO_INLINE long long draw_between(const draw &d, long long at, long long low, long long high,
+                                  unsigned long long bits)
+{
+    if (int end = end_of_range(d, at))
+        return end < 0 ? low : high;
+    if (d.extremes == EXTREMES_NEAR_ZERO)
+        return min(max((long long)(bits % 3) - 1, low), high);
+    return integer_within(low, high, bits);
 }
 
 // Ascends from 0 to `end` in ragged steps, some of them empty.
@@ -185,19 +209,22 @@ AKO_INLINE long long draw_integer(const draw &d, long long at, unsigned long lon
     const unsigned long long primes[] = {2654435761, 2246822519, 3266489917};
     switch (d.bounds) {
     case BOUNDS_RANGE:
-        return integer_within((long long)ceil(d.low), (long long)floor(d.high), bits);
+        return draw_between(d, at, (long long)ceil(d.low), (long long)floor(d.high), bits);
     case BOUNDS_BELOW:
+        if (d.has_also && d.lengths != LENGTHS_USUAL &&
+            (d.extremes == EXTREMES_RUNS ? end_of_range(d, at) < 0 : bits >> 62 == 0))
+            return d.also;
         if (d.last_indices && (d.distinct || at % 2 == 0))
             return d.limit - 1 - (d.distinct ? at : 0);
         return d.distinct || d.lengths == LENGTHS_USUAL
                    ? (long long)((at * primes[d.seed % 3] + (d.seed >> 32)) % d.limit)
-                   : integer_within(0, d.limit - 1, bits);
+                   : draw_between(d, at, 0, d.limit - 1, bits);
     case BOUNDS_LENGTHS:
         return draw_length(d, at, bits);
     case BOUNDS_OFFSETS:
         return draw_offset(d, at, bits);
     default:
-        return integer_within((long long)format.lowest, (long long)format.highest, bits);
+        return draw_between(d, at, (long long)format.lowest, (long long)format.highest, bits);
     }
 }
 

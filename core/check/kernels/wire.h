@@ -37,18 +37,29 @@ enum lengths {
     LENGTHS_EMPTY,
 };
 
+/* Where in their range the values of masks, labels and other bounded inputs lie. */
+enum extremes {
+    EXTREMES_MIXED,
+    EXTREMES_LEAST,
+    EXTREMES_GREATEST,
+    EXTREMES_NEAR_ZERO,
+    EXTREMES_RUNS, /* each row has one end up to some place, and then the other */
+};
+
 /* How to fill one dense input. */
 struct draw {
     long long address, count, row_length;
     unsigned long long seed;
     int dtype, pattern;
     float scale, offset;
-    int bounds;
+    int bounds, extremes;
     int lengths, usual_length;
     float spread; /* of usual lengths, as a share of them */
     bool distinct, may_end_short, last_indices;
     double low, high;
     long long limit;
+    bool has_also; /* an index may also be this: */
+    long long also;
     int special_count;
     float specials[3];
     /* Covering: along the dimension of `extent` positions, `inner` elements apart, one position in

@@ -103,12 +103,24 @@ static void test_what_cannot_be_packed_is_refused(G_GNUC_UNUSED void **state)
     ako_close(cache);
 }
 
+/* The cache is made to name a GPU, since only such decisions are exported as C. */
+static void test_exported_c_asks_for_the_packing(G_GNUC_UNUSED void **state)
+{
+    sandbox_write("op.yaml", SPEC);
+    sandbox_run(0, "ako tune op.yaml --device cpu && sed -i 's/\"device\": \"cpu\"/\"device\": "
+                   "\"A GPU\"/; s/\"emulated\": true/\"emulated\": false/' home/kernel_cache.json "
+                   "&& ako export unpack -o mine");
+    assert_holds(sandbox_read("mine.h"), "const char *w_packing; /* \"tiles-");
+    assert_holds(sandbox_read("mine.c"), "!strcmp(args->w_packing, \"tiles-");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         sandbox_test(test_mistakes_name_line_and_cure),
         sandbox_test(test_the_reference_reads_what_was_packed_and_no_other_layout),
         sandbox_test(test_what_cannot_be_packed_is_refused),
+        sandbox_test(test_exported_c_asks_for_the_packing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -18,15 +18,16 @@ independent: tokens
 reference: |
   first(t < tokens) = max(s, sequences, starts(s) <= t ? starts(s) : 0);
   seen(t < tokens) = t + 1 - first(t);
-  score(t < tokens, h < q_heads, j < tokens) = sm_scale *
+  dot(t < tokens, h < q_heads, j < tokens) =
       sum(d, j < seen(t) ? head_dim : 0, q(t, h, d) * k(first(t) + j, h / (q_heads / kv_heads), d));
-  top(t < tokens, h < q_heads) = max(j, seen(t), score(t, h, j));
-  total(t < tokens, h < q_heads) = sum(j, seen(t), exp(score(t, h, j) - top(t, h)));
+  top(t < tokens, h < q_heads) = max(j, seen(t), sm_scale * dot(t, h, j));
+  total(t < tokens, h < q_heads) = sum(j, seen(t), exp(sm_scale * dot(t, h, j) - top(t, h)));
   is_level(t < tokens, h < q_heads) = max(d, head_dim, abs(q(t, h, d))) == 0;
   weight(t < tokens, h < q_heads, j < tokens) = j >= seen(t) ? 0
-      : is_level(t, h) ? 1 : may_round_scaled(exp(score(t, h, j) - top(t, h)));
-  o(t, h, d) =
-      sum(j, seen(t), weight(t, h, j) * v(first(t) + j, h / (q_heads / kv_heads), d)) / total(t, h);
+      : is_level(t, h) ? 1 : may_round_scaled(exp(sm_scale * dot(t, h, j) - top(t, h)));
+  mixed(t < tokens, h < q_heads, d < head_dim) =
+      sum(j, seen(t), weight(t, h, j) * v(first(t) + j, h / (q_heads / kv_heads), d));
+  o(t, h, d) = mixed(t, h, d) / total(t, h);
 shapes:
   default: {tokens: [512, 4096], sequences: 1, q_heads: 32, kv_heads: 8, head_dim: [64, 128]}
   batched: {tokens: 16384, sequences: [4, 32], q_heads: 32, kv_heads: 8, head_dim: 128}

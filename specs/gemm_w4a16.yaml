@@ -28,7 +28,7 @@ outputs:
 independent: m
 # A weight's four bits are unsigned. No scaled weight and no partial sum may be rounded to T.
 reference: |
-  y(i, j) = sum(c, k, a(i, c) * int((w(j, c) & 15) - zeros(j, c / 128)) * scales(j, c / 128));
+  y(i, j) = sum(c, k, a(i, c) * (((w(j, c) & 15) - zeros(j, c / 128)) * scales(j, c / 128)));
 shapes:
   default: {m: [1, 16, 64], n: 14336, k: 4096}
   decode:

@@ -21,7 +21,8 @@ outputs:
 independent: m
 # No scaled weight and no partial sum may be rounded to T.
 reference: |
-  y(i, j) = sum(c, k, a(i, c) * int(w(j, c))) * scales(j);
+  unscaled(i < m, j < n) = sum(c, k, a(i, c) * w(j, c));
+  y(i, j) = unscaled(i, j) * scales(j);
 shapes:
   default: {m: [1, 16, 64], n: 14336, k: 4096}
   decode:

@@ -23,14 +23,38 @@ bool formula_reads_along(const char *text, const char *tensor, const char *index
     return g_regex_match_simple(pattern, text, 0, 0);
 }
 
+#define BRACKETS "(?&brackets)"
+
 char **formula_contraction(const char *text)
 {
-    g_autoptr(GRegex) pattern = g_regex_new(
-        "^sum\\((\\w+),([^,()]+),((\\w+)\\([\\w,]*\\))\\*((\\w+)\\([\\w,]*\\))\\)$", 0, 0, NULL);
-    g_auto(GStrv) words = g_strsplit_set(text, " \t\n", -1);
-    g_autofree char *dense = g_strjoinv("", words);
+    g_autoptr(GRegex) pattern =
+        g_regex_new("^\\s*sum\\s*\\(\\s*(\\w+)\\s*,((?:[^,()]|" BRACKETS ")++),"
+                    "\\s*((\\w*)\\s*" BRACKETS ")\\s*\\*\\s*((\\w*)\\s*" BRACKETS ")\\s*\\)\\s*$"
+                    "(?(DEFINE)(?<brackets>\\((?:[^()]|" BRACKETS ")*+\\)))",
+                    0, 0, NULL);
+    g_autoptr(GArray) reductions = formula_reductions(text);
     g_autoptr(GMatchInfo) match = NULL;
-    return g_regex_match(pattern, dense, 0, &match) ? g_match_info_fetch_all(match) : NULL;
+    return reductions->len == 1 && g_regex_match(pattern, text, 0, &match)
+               ? g_match_info_fetch_all(match)
+               : NULL;
+}
+
+char *formula_alike(const char *text, const char *index, const char *other)
+{
+    g_autofree char *pattern = g_strdup_printf("\\b(\\w+)\\s*\\(\\s*%s\\s*\\)", index);
+    g_autoptr(GRegex) call = g_regex_new(pattern, 0, 0, NULL);
+    g_autofree char *rest = g_regex_replace_literal(call, text, -1, 0, "0", 0, NULL);
+    if (formula_mentions(rest, index))
+        return NULL;
+    GString *test = g_string_new("true");
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(call, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *name = g_match_info_fetch(match, 1);
+        g_string_append_printf(test, " && ako_same(ako_widen(%s(%s)), ako_widen(%s(%s)))", name,
+                               index, name, other);
+    }
+    return g_string_free(test, false);
 }
 
 /* The second argument of a call with three, whose arguments start at `text`; else NULL. */

@@ -4,10 +4,13 @@
 
 bool formula_mentions(const char *text, const char *name);
 bool formula_compares(const char *text);
-/* The parts of a formula that is just `sum(INDEX, EXTENT, LEFT(names) * RIGHT(names))`, or NULL.
- * The caller g_strfreevs them. */
+/* The parts of a formula that is just `sum(INDEX, EXTENT, LEFT(...) * RIGHT(...))`, or NULL.
+ * A name may be empty. The caller g_strfreevs them. */
 enum { PART_INDEX = 1, PART_EXTENT, PART_LEFT, PART_LEFT_NAME, PART_RIGHT, PART_RIGHT_NAME };
 char **formula_contraction(const char *text);
+/* If it uses `index` only as in `name(index)`, code that tests whether it is the same at `other`.
+ * Else NULL. The caller g_frees it. */
+char *formula_alike(const char *text, const char *index, const char *other);
 /* Whether it calls a transcendental function. */
 bool formula_is_costly(const char *text);
 

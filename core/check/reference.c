@@ -321,24 +321,28 @@ static int least_tiled_count(const struct writer *writer)
 /* If the oracle can take the statement in tiles, the arguments that ako_contract needs for that. */
 static char *contraction_text(const struct writer *writer, const struct statement *statement)
 {
-    g_auto(GStrv) parts =
-        writer->oracle && statement->rank == 2 ? formula_contraction(statement->expression) : NULL;
-    if (!parts)
+    bool may_tile = writer->oracle && (statement->rank == 2 || statement->rank == 3);
+    g_auto(GStrv) parts = may_tile ? formula_contraction(statement->expression) : NULL;
+    if (!parts || (!is_real_input(writer->signature, parts[PART_LEFT_NAME]) &&
+                   !is_real_input(writer->signature, parts[PART_RIGHT_NAME])))
         return NULL;
-    const char *row = statement->indices[0], *column = statement->indices[1],
+    const char *row = statement->indices[0], *column = statement->indices[statement->rank - 1],
+               *batch = statement->rank == 3 ? statement->indices[1] : "ako_batch",
                *index = parts[PART_INDEX];
     bool swaps = formula_mentions(parts[PART_LEFT], column);
     const char *left = parts[swaps ? PART_RIGHT : PART_LEFT],
                *right = parts[swaps ? PART_LEFT : PART_RIGHT];
-    if (!is_real_input(writer->signature, parts[swaps ? PART_LEFT_NAME : PART_RIGHT_NAME]) ||
-        formula_mentions(left, column) || formula_mentions(right, row) ||
-        formula_mentions(parts[PART_EXTENT], row) || formula_mentions(parts[PART_EXTENT], column) ||
-        g_str_equal(index, row) || g_str_equal(index, column))
+    g_autofree char *alike = formula_alike(right, row, "ako_other");
+    if (!alike || formula_mentions(left, column) || g_str_equal(index, row) ||
+        g_str_equal(index, batch) || g_str_equal(index, column))
         return NULL;
-    return g_strdup_printf(", %d, %s,\n  [&](long long %s, long long %s) { return %s; },\n"
-                           "  [&](long long %s, long long %s) { return %s; }",
-                           least_tiled_count(writer), parts[PART_EXTENT], row, index, left, column,
-                           index, right);
+    g_autofree char *lead = g_strdup_printf("\n  [&](long long %s, long long %s", row, batch);
+    return g_strdup_printf(
+        ", %d, ako_product_of(%s, long long %s) -> long long { return %s; },"
+        "%s, long long %s) { return %s; },%s, long long %s, long long %s) { return %s; },"
+        "\n  [&](long long %s, long long ako_other) { return %s; })",
+        least_tiled_count(writer), lead, column, parts[PART_EXTENT], lead, index, left, lead,
+        column, index, right, row, alike);
 }
 
 /* Tiles need blocks of eight warps. */

@@ -26,28 +26,42 @@ static ako_real operand(unsigned seed, long long row, long long at)
 
 static void compare(unsigned seed)
 {
-    constexpr long long rows = 20, columns = 70, n = 45;
-    auto left = [&](long long i, long long p) {
-        return seed > 2 ? may_round(operand(seed, i, p) / 7) : operand(seed, i, p);
+    constexpr long long rows = 20, batches = 4, columns = 70, n = 45;
+    /* By batch: all terms, a mask on elements, a length for each row, and no pattern. */
+    auto extent = [&](long long i, long long b, long long j) -> long long {
+        return b == 0 ? n : b == 1 ? (j < 3 * i ? n : 0) : b == 2 ? 4 * i - 41 : (i + j) % n;
     };
-    auto right = [&](long long j, long long p) { return operand(seed, 100 + j, p); };
+    auto left = [&](long long i, long long b, long long p) {
+        assert(b != 2 || p < extent(i, b, 0));
+        ako_real x = operand(seed, i, p);
+        return seed > 2 ? (b == 2 && p % 5 == 4 ? x / 7 * 0x1p-110 : may_round(x / 7)) : x;
+    };
+    auto right = [&](long long i, long long b, long long j, long long p) {
+        assert(b != 1 || j < 3 * (rows - 1));
+        return operand(seed, 100 + j, p + i / 16);
+    };
+    auto alike = [](long long i, long long other) { return i / 16 == other / 16; };
     auto formula = [&](auto ako_team, const long long *at) {
-        return sum(p, n, left(at[0], p) * right(at[1], p));
+        return sum(p, extent(at[0], at[1], at[2]),
+                   left(at[0], at[1], p) * right(at[0], at[1], at[2], p));
     };
+    constexpr double underflow = n * 0x1p-149 * 0x1p15;
     int stored = 0;
-    ako_contract({{rows, columns}, 1, 2}, 1, n, left, right, formula,
+    ako_contract(ako_space<3>{{rows, batches, columns}, 1, 2}, 1,
+                 ako_product_of(extent, left, right, alike), formula,
                  [&](long long flat, const long long *at, ako_real got) {
                      ako_real wanted = formula(ako_alone(), at);
-                     assert(flat == (at[0] - rows / 2) * columns + at[1]);
+                     assert(flat == ((at[0] - rows / 2) * batches + at[1]) * columns + at[2]);
                      assert(::fabs(got.noise - wanted.noise) <= 1e-5 * wanted.noise);
-                     assert(::fabs(got.value - wanted.value) <= 1e-6 * wanted.drift);
-                     assert(::fabs(got.drift - wanted.drift) <= 1e-5 * wanted.drift);
+                     assert(::fabs(got.value - wanted.value) <= 1e-6 * wanted.drift + underflow);
+                     assert(::fabs(got.drift - wanted.drift) <=
+                            1e-5 * wanted.drift + n * ako_smallest_normal);
                      stored++;
                  });
     int total = 0;
     while (int more = __syncthreads_count(stored-- > 0))
         total += more;
-    assert(total == rows / 2 * columns);
+    assert(total == rows / 2 * batches * columns);
 }
 } // namespace ako_maths
 

@@ -1,5 +1,6 @@
-// The oracle's short cut for a statement that is sum(p, n, left(i, p) * right(j, p)). It gives what
-// ako_sum_reals would, but a tile at a time and without an error for each term. Follows steps.cuh.
+// The oracle's short cut for a statement that is sum(p, n, left(i, p) * right(j, p)), perhaps for
+// each of a batch. It gives what ako_sum_reals would, but a tile at a time and without an error for
+// each term. Follows steps.cuh.
 namespace ako_maths
 {
 
@@ -85,10 +86,12 @@ struct ako_tile {
     template <class Left, class Right>
     AKO_INLINE bool solve(ako_real (&sums)[count], Left left, Right right) const
     {
-        bool fits = true, has_errors = false;
+        bool fits = true, has_errors = false, has_tiny = false;
         auto lefts = [&](long long i, long long p) {
             ako_real x = left(i, p);
-            fits &= ako_is_moderate(x) && (x.error() > 0 || ako_is_short(x));
+            fits &=
+                x.error() > 0 ? ::fabs(x.value) < 0x1p50 : ako_is_moderate(x) && ako_is_short(x);
+            has_tiny |= x.value != 0 && ::fabs(x.value) <= 0x1p-50;
             has_errors |= x.error() > 0;
             return (float)x.value;
         };
@@ -112,9 +115,13 @@ struct ako_tile {
             return false;
         if (__syncthreads_or(has_errors))
             add_errors(sums, left, rights);
+        // The product with a tiny left may be flushed to zero.
+        double flushed = __syncthreads_or(has_tiny) ? ako_smallest_normal : 0;
 #pragma unroll
-        for (int i = 0; i < count; i++)
+        for (int i = 0; i < count; i++) {
+            sums[i].drift += terms[i] * flushed;
             most[i] = (float)(ako_u * ::fabs(sums[i].value));
+        }
         sweep(
             swallowed, lefts, rights,
             [&](int i, float a, float b) { return ::fminf(::fabsf(a) * ::fabsf(b), most[i]); },
@@ -169,39 +176,159 @@ struct ako_tile {
     }
 };
 
+// The parts of a formula. The number of terms may differ between elements, as under a mask, and the
+// right may differ between runs of rows, as between sequences.
+template <class Extent, class Left, class Right, class Alike> struct ako_product {
+    Extent extent; // (row, batch, column)
+    Left left;     // (row, batch, p)
+    Right right;   // (row, batch, column, p)
+    Alike alike;   // (row, other row): whether they have the same right
+};
+template <class Extent, class Left, class Right, class Alike>
+AKO_INLINE ako_product<Extent, Left, Right, Alike> ako_product_of(Extent extent, Left left,
+                                                                  Right right, Alike alike)
+{
+    return {extent, left, right, alike};
+}
+
+AKO_INLINE bool ako_same(long long a, long long b)
+{
+    return a == b;
+}
+
+AKO_INLINE bool ako_same(const ako_real &, const ako_real &)
+{
+    return false;
+}
+
+// The end of the run of rows that have the same right as `top`.
+template <class Alike> AKO_INLINE long long ako_run_end(long long top, long long end, Alike alike)
+{
+    for (long long row = top + 1; row < end; row += 32)
+        if (unsigned others =
+                __ballot_sync(~0u, row + threadIdx.x < end && !alike(top, row + threadIdx.x)))
+            return row + __ffs(others) - 1;
+    return end;
+}
+
+// The most terms that any element has in each row and each column of a tile, and in all of it.
+// Operands are read that far and no further, so that nothing is read that the formula would not.
+struct ako_reaches {
+    int rows[AKO_TILE], columns[AKO_TILE], all;
+
+    // Returns false, in every thread, unless each element has no terms or all within its reaches.
+    AKO_INLINE bool find(const long long (&extents)[ako_tile::count])
+    {
+        __syncthreads();
+        if (threadIdx.y < AKO_TILE / 32)
+            rows[threadIdx.y * 32 + threadIdx.x] = columns[threadIdx.y * 32 + threadIdx.x] = all =
+                0;
+        __syncthreads();
+        auto raise = [](int &reach, long long extent) {
+            if (extent > reach)
+                atomicMax(&reach, (int)extent);
+        };
+#pragma unroll
+        for (int i = ako_tile::count - 1; i >= 0; i--) {
+            raise(rows[ako_tile::row(i)], extents[i]);
+            raise(columns[ako_tile::column(i)], extents[i]);
+            raise(all, extents[i]);
+        }
+        __syncthreads();
+        bool fits = true;
+#pragma unroll
+        for (int i = 0; i < ako_tile::count; i++)
+            fits &= extents[i] <= 0 ||
+                    extents[i] == ako_min(rows[ako_tile::row(i)], columns[ako_tile::column(i)]);
+        return __syncthreads_and(fits);
+    }
+};
+
+// Calls store(row, column, value) over a tile, unless it returns false in every thread.
+template <class Product, class Store>
+AKO_INLINE bool ako_solve_tile(ako_tile tile, long long batch, const Product &product, Store store)
+{
+    __shared__ ako_reaches reaches;
+    long long extents[tile.count];
+    auto is_inside = [&](int i) {
+        return tile.top + tile.row(i) < tile.rows && tile.side + tile.column(i) < tile.columns;
+    };
+    ako_open_state() = 0;
+#pragma unroll
+    for (int i = 0; i < tile.count; i++)
+        extents[i] = is_inside(i)
+                         ? product.extent(tile.top + tile.row(i), batch, tile.side + tile.column(i))
+                         : 0;
+    if (!reaches.find(extents))
+        return false;
+    unsigned is_empty = 0;
+#pragma unroll
+    for (int i = 0; i < tile.count; i++)
+        is_empty |= (extents[i] <= 0) << i;
+    tile.n = reaches.all;
+    auto left = [&](long long i, long long p) {
+        return p < reaches.rows[i - tile.top] ? ako_real(product.left(i, batch, p)) : ako_loaded(0);
+    };
+    auto right = [&](long long j, long long p) {
+        return p < reaches.columns[j - tile.side] ? ako_real(product.right(tile.top, batch, j, p))
+                                                  : ako_loaded(0);
+    };
+    ako_real sums[tile.count] = {};
+    if ((tile.n > 0 && !tile.solve(sums, left, right)) ||
+        __syncthreads_or(ako_open_state() & AKO_WAS_OPEN))
+        return false;
+#pragma unroll
+    for (int i = 0; i < tile.count; i++)
+        if (is_inside(i))
+            store(tile.top + tile.row(i), tile.side + tile.column(i),
+                  is_empty >> i & 1 ? ako_loaded(0)
+                                    : ako_finish(sums[i].value, sums[i].drift, sums[i].noise, 0));
+    return true;
+}
+
+// Calls store(row, column, value(row, column)) over a tile, a warp to each element.
+template <class Value, class Store>
+AKO_INLINE void ako_walk_tile(const ako_tile &tile, Value value, Store store)
+{
+    for (int i = threadIdx.y; i < AKO_TILE * AKO_TILE; i += AKO_TILE_WARPS) {
+        long long row = tile.top + i % AKO_TILE, column = tile.side + i / AKO_TILE;
+        if (row >= tile.rows || column >= tile.columns)
+            continue;
+        ako_real result = ako_evaluate(ako_together(), [&] { return value(row, column); });
+        if (threadIdx.x == 0)
+            store(row, column, result);
+    }
+}
+
 // Like ako_each, which it leaves small steps to. A tile with other numbers goes through `formula`.
-template <class Left, class Right, class Formula, class Store>
-AKO_INLINE void ako_contract(const ako_space<2> &space, long long least_count, long long n,
-                             Left left, Right right, Formula formula, Store store)
+// The space is rows and columns, or rows, a batch and columns.
+template <int RANK, class Product, class Formula, class Store>
+AKO_INLINE void ako_contract(const ako_space<RANK> &space, long long least_count, Product product,
+                             Formula formula, Store store)
 {
     __shared__ ako_panel panels[2];
-    long long first = space.edge(space.slice), end = space.edge(space.slice + 1),
-              columns = space.extents[1];
+    long long first = space.edge(space.slice), end = space.edge(space.slice + 1);
+    long long batches = RANK == 3 ? space.extents[1] : 1, columns = space.extents[RANK - 1];
     if (blockDim.x != 32 || blockDim.y != AKO_TILE_WARPS || end - first < 8 ||
-        (end - first) * columns < least_count)
+        (end - first) * batches * columns < least_count)
         return ako_each<ako_together, true>(space, formula, store);
-    long long down = ceil_div(end - first, AKO_TILE), tiles = down * ceil_div(columns, AKO_TILE);
-    for (long long index = blockIdx.x; index < tiles; index += gridDim.x) {
-        ako_tile tile = {
-            panels, first + index % down * AKO_TILE, end, index / down * AKO_TILE, columns, n};
-        ako_real sums[tile.count] = {};
-        if (tile.solve(sums, left, right)) {
-#pragma unroll
-            for (int i = 0; i < tile.count; i++) {
-                long long at[] = {tile.top + tile.row(i), tile.side + tile.column(i)};
-                if (at[0] < end && at[1] < columns)
-                    store(space.flat(at[0], at[1]), at,
-                          ako_finish(sums[i].value, sums[i].drift, sums[i].noise, 0));
-            }
-            continue;
-        }
-        for (int i = threadIdx.y; i < AKO_TILE * AKO_TILE; i += AKO_TILE_WARPS) {
-            long long at[] = {tile.top + i % AKO_TILE, tile.side + i / AKO_TILE};
-            if (at[0] >= end || at[1] >= columns)
-                continue;
-            ako_real value = formula(ako_together(), at);
-            if (threadIdx.x == 0)
-                store(space.flat(at[0], at[1]), at, value);
+    long long down = ceil_div(end - first, AKO_TILE), across = ceil_div(columns, AKO_TILE);
+    for (long long index = blockIdx.x; index < down * across * batches; index += gridDim.x) {
+        long long batch = index / down / across, top = first + index % down * AKO_TILE;
+        auto value = [&](long long row, long long column) {
+            long long at[] = {row, RANK == 3 ? batch : column, column};
+            return formula(ako_together(), at);
+        };
+        auto keep = [&](long long row, long long column, const ako_real &result) {
+            long long at[] = {row, RANK == 3 ? batch : column, column};
+            store(((row - first) * batches + batch) * columns + column, at, result);
+        };
+        for (long long bottom = ako_min(top + AKO_TILE, end); top < bottom;) {
+            ako_tile tile = {panels, top, ako_run_end(top, bottom, product.alike),
+                             index / down % across * AKO_TILE, columns};
+            if (!ako_solve_tile(tile, batch, product, keep))
+                ako_walk_tile(tile, value, keep);
+            top = tile.rows;
         }
     }
 }

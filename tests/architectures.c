@@ -164,7 +164,8 @@ static int sweep_architecture(int sm, const GPtrArray *specs, GHashTable *unseen
                           own};
     if (!sweep.compiler)
         die(&err);
-    submit_own(&sweep, harness_variant(), REFERENCE_PLAIN, NULL);
+    for (int part = 0; part < HARNESS_MAX_PARTS; part++)
+        submit_own(&sweep, harness_variant(&(struct device_info){0}, part), REFERENCE_PLAIN, NULL);
     for (guint i = 0; i < specs->len; i++)
         submit_op(&sweep, specs->pdata[i]);
     int failures = count_failures(&sweep);

@@ -4,37 +4,68 @@
 
 enum { STATIC_SHARED_ALLOWANCE_BYTES = 1024 };
 
-static const char *const kernel_names[HARNESS_KERNEL_COUNT] = {
-    "draw_input",    "poison_margins", "lay_elements",   "audit_elements",
-    "audit_margins", "dirty_shared",   "compare_output", "describe_worst",
-    "watch_clock",   "copy_words",     "poison_unread",
+/* The parts take about equally long to compile. */
+static const struct {
+    const char *name;
+    int part;
+} kernels[HARNESS_KERNEL_COUNT] = {
+    [HARNESS_DRAW_INPUT] = {"draw_input<0>", 0},
+    [HARNESS_POISON_MARGINS] = {"poison_margins<0>", 1},
+    [HARNESS_LAY_ELEMENTS] = {"lay_elements<0>", 1},
+    [HARNESS_AUDIT_ELEMENTS] = {"audit_elements<0>", 2},
+    [HARNESS_AUDIT_MARGINS] = {"audit_margins<0>", 2},
+    [HARNESS_COMPARE_OUTPUT] = {"compare_output<0>", 3},
+    [HARNESS_DESCRIBE_WORST] = {"describe_worst<0>", 4},
+    [HARNESS_DIRTY_SHARED] = {"dirty_shared<0>", 4},
+    [HARNESS_WATCH_CLOCK] = {"watch_clock<0>", 4},
+    [HARNESS_COPY_WORDS] = {"copy_words<0>", 4},
+    [HARNESS_POISON_UNREAD] = {"poison_unread<0>", 4},
 };
 
-struct variant *harness_variant(void)
+int harness_part_count(const struct device_info *device)
+{
+    return device->emulated ? 1 : HARNESS_MAX_PARTS;
+}
+
+/* Every part has the whole source. Its kernels are templates, so only those named are compiled. */
+struct variant *harness_variant(const struct device_info *device, int part)
 {
     GString *source = g_string_new("");
     sources_append_harness(source);
     json_t *steps = json_array();
     for (int i = 0; i < HARNESS_KERNEL_COUNT; i++)
-        json_array_append_new(steps, json_pack("{ss}", "kernel", kernel_names[i]));
+        if (kernels[i].part % harness_part_count(device) == part)
+            json_array_append_new(steps, json_pack("{ss}", "kernel", kernels[i].name));
     return variant_of_source("harness", g_string_free(source, false),
                              json_pack("{so}", "steps", steps));
 }
 
-bool harness_open(struct harness *harness, struct device *device, const json_t *plan,
-                  ako_error *err)
+static bool load_part(struct harness *harness, int part, const json_t *plan, ako_error *err)
 {
-    *harness = (struct harness){.device = device};
+    struct device *device = harness->device;
     g_autofree char *path = store_binary_path(json_string_value(json_object_get(plan, "binary")));
-    if (!device->ops->load(device, path, &harness->module, err))
+    if (!device->ops->load(device, path, &harness->modules[part], err))
         return false;
+    size_t next = 0;
     for (int i = 0; i < HARNESS_KERNEL_COUNT; i++) {
-        const json_t *step = json_array_get(json_object_get(plan, "steps"), i);
-        if (!device->ops->function(device, harness->module,
+        if (kernels[i].part % harness_part_count(&device->info) != part)
+            continue;
+        const json_t *step = json_array_get(json_object_get(plan, "steps"), next++);
+        if (!device->ops->function(device, harness->modules[part],
                                    json_string_value(json_object_get(step, "symbol")),
                                    &harness->functions[i], err))
             return false;
     }
+    return true;
+}
+
+bool harness_open(struct harness *harness, struct device *device, const json_t *plans,
+                  ako_error *err)
+{
+    *harness = (struct harness){.device = device};
+    for (int part = 0; part < harness_part_count(&device->info); part++)
+        if (!load_part(harness, part, json_array_get(plans, part), err))
+            return false;
     return harness_reserve(harness, &harness->findings, sizeof(struct findings), err);
 }
 
@@ -43,8 +74,8 @@ void harness_close(struct harness *harness)
     if (!harness->device)
         return;
     harness_release(harness, &harness->findings, 1);
-    if (harness->module)
-        harness->device->ops->unload(harness->device, harness->module);
+    for (int part = 0; part < HARNESS_MAX_PARTS && harness->modules[part]; part++)
+        harness->device->ops->unload(harness->device, harness->modules[part]);
     *harness = (struct harness){0};
 }
 

@@ -19,16 +19,20 @@ enum harness_kernel {
     HARNESS_KERNEL_COUNT
 };
 
+enum { HARNESS_MAX_PARTS = 5 };
+
 struct harness {
     struct device *device;
-    void *module, *functions[HARNESS_KERNEL_COUNT];
+    void *modules[HARNESS_MAX_PARTS], *functions[HARNESS_KERNEL_COUNT];
     struct buffer findings; /* a struct findings, or a struct watch */
 };
 
+/* Nothing can run before the harness, so for a GPU it is compiled in parts, side by side. */
+int harness_part_count(const struct device_info *device);
 /* To be built with no signature. */
-struct variant *harness_variant(void);
-/* `plan` is that build's. Whether or not it succeeds, harness_close undoes it. */
-bool harness_open(struct harness *harness, struct device *device, const json_t *plan,
+struct variant *harness_variant(const struct device_info *device, int part);
+/* `plans` has each part's. Whether or not it succeeds, harness_close undoes it. */
+bool harness_open(struct harness *harness, struct device *device, const json_t *plans,
                   ako_error *err);
 void harness_close(struct harness *harness);
 

@@ -143,11 +143,13 @@ static const struct variant *own_reference(const struct contest *contest, enum r
 static void submit_own_builds(struct contest *contest)
 {
     struct tuner *tuner = contest->tuner;
-    if (!g_hash_table_contains(tuner->own_variants, "harness"))
-        g_hash_table_insert(tuner->own_variants, g_strdup("harness"), harness_variant());
     json_auto_t *none = json_object(), *slices = reference_params(REFERENCE_ORACLE);
-    contest->harness = compiler_submit(
-        tuner->compiler, g_hash_table_lookup(tuner->own_variants, "harness"), none, NULL, NULL);
+    for (int part = 0; part < harness_part_count(tuner_device(tuner)) && !tuner->harness[part];
+         part++) {
+        struct variant *variant = harness_variant(tuner_device(tuner), part);
+        g_hash_table_insert(tuner->own_variants, g_strdup_printf("harness %d", part), variant);
+        tuner->harness[part] = compiler_submit(tuner->compiler, variant, none, NULL, NULL);
+    }
     if (contest->tuned->spec->function) {
         link_warm_up_python(tuner->link);
         return;
@@ -236,6 +238,16 @@ static bool add_reference(struct contest *contest, json_t *request)
     return plan && json_object_set_new(request, "oracle", plan) == 0;
 }
 
+static json_t *harness_plans(const struct tuner *tuner, ako_error *err)
+{
+    json_auto_t *plans = json_array();
+    for (int part = 0; part < harness_part_count(tuner_device(tuner)); part++)
+        if (json_array_append_new(plans, own_plan(tuner->harness[part], "ako's test harness",
+                                                  AKO_UNAVAILABLE, err)) != 0)
+            return NULL;
+    return json_incref(plans);
+}
+
 bool contest_take_device(struct contest *contest)
 {
     const struct device_info *device = tuner_device(contest->tuner);
@@ -245,7 +257,7 @@ bool contest_take_device(struct contest *contest)
         return fail(err, AKO_NO_MEMORY,
                     "too large: testing it takes about %.1f GB of memory, and %s has %.1f GB",
                     needed / 1e9, device->name, (double)device->memory_bytes / 1e9);
-    json_auto_t *harness = own_plan(contest->harness, "ako's test harness", AKO_UNAVAILABLE, err);
+    json_auto_t *harness = harness_plans(contest->tuner, err);
     const struct tune_case *tuned = contest->tuned;
     struct reductions reductions = reference_reductions(tuned->spec);
     json_auto_t *request =

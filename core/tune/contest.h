@@ -1,5 +1,6 @@
 /* A case in progress: its candidates, and how one is built and run. For core/tune alone. */
 #pragma once
+#include "check/harness.h"
 #include "compile/compile.h"
 #include "tune/link.h"
 #include "tune/search.h"
@@ -9,6 +10,7 @@ struct tuner {
     const struct tune_options *options;
     struct link *link;
     struct compiler *compiler;
+    struct build *harness[HARNESS_MAX_PARTS];
     GHashTable *own_variants; /* the harness, references and oracles, made once each */
     json_t *casualties;       /* records of candidates that crashed or hung, by their identity */
     json_t *last_winners;     /* {"source", "params"} by meaning: the first to try next time */
@@ -35,7 +37,7 @@ struct contest {
     struct candidate *reference, *holder;
     struct candidate *own; /* the best without a library, if the winner calls one */
     bool bars_libraries;
-    struct build *harness, *oracle;
+    struct build *oracle;
     bool was_cut_short; /* the budget ended with candidates still queued */
     ako_error *err;
 };

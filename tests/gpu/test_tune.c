@@ -41,12 +41,14 @@ static void open_harness(struct harness *harness)
     struct device *device = device_open("cuda", &err);
     expect_ok(device && device->ops->start(device, &err), &err);
     struct compiler *compiler = compiler_open(&device->info, &err);
-    g_autoptr(variant_t) variant = harness_variant();
-    json_auto_t *none = json_object();
-    struct build *build = compiler_submit(compiler, variant, none, NULL, NULL);
-    expect_ok(build_wait(build, &outcome, &err), &err);
-    json_auto_t *plan = build_plan(build);
-    expect_ok(harness_open(harness, device, plan, &err), &err);
+    json_auto_t *none = json_object(), *plans = json_array();
+    for (int part = 0; part < harness_part_count(&device->info); part++) {
+        g_autoptr(variant_t) variant = harness_variant(&device->info, part);
+        struct build *build = compiler_submit(compiler, variant, none, NULL, NULL);
+        expect_ok(build_wait(build, &outcome, &err), &err);
+        json_array_append_new(plans, build_plan(build));
+    }
+    expect_ok(harness_open(harness, device, plans, &err), &err);
     compiler_close(compiler);
 }
 

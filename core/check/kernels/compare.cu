@@ -106,8 +106,8 @@ AKO_INLINE bool is_unwritten(const view &v, unsigned long long bits)
     return v.role == ROLE_OUTPUT && bits == v.poison;
 }
 
-extern "C" __global__ void __launch_bounds__(WIRE_THREADS)
-    compare_output(const __grid_constant__ comparison c)
+template <int>
+__global__ void __launch_bounds__(WIRE_THREADS) compare_output(const __grid_constant__ comparison c)
 {
     const view &v = c.view;
     tally t = {};
@@ -139,7 +139,7 @@ extern "C" __global__ void __launch_bounds__(WIRE_THREADS)
 }
 
 // One thread notes the values of the worst element, if it lies in this slice.
-extern "C" __global__ void describe_worst(const __grid_constant__ comparison c)
+template <int> __global__ void describe_worst(const __grid_constant__ comparison c)
 {
     findings *found = (findings *)c.findings;
     unsigned long long worst = found->tallies[c.tensor].worst;

@@ -228,7 +228,7 @@ AKO_INLINE long long draw_integer(const draw &d, long long at, unsigned long lon
     }
 }
 
-extern "C" __global__ void draw_input(const __grid_constant__ draw d)
+template <int> __global__ void draw_input(const __grid_constant__ draw d)
 {
     long long stride = (long long)gridDim.x * blockDim.x;
     long long count = d.dtype == DTYPE_INT4 ? d.count / 2 : d.count;

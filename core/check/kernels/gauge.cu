@@ -1,7 +1,7 @@
 // Measures the card itself. Follows stage.cu.
 
 // Spins for a while. A gap in what it sees of the time is another process's turn on the card.
-extern "C" __global__ void watch_clock(watch *seen, long long duration_ns)
+template <int> __global__ void watch_clock(watch *seen, long long duration_ns)
 {
 #ifndef AKO_CPU
     auto now = [] {
@@ -19,7 +19,7 @@ extern "C" __global__ void watch_clock(watch *seen, long long duration_ns)
 #endif
 }
 
-extern "C" __global__ void copy_words(uint4 *to, const uint4 *from, long long count)
+template <int> __global__ void copy_words(uint4 *to, const uint4 *from, long long count)
 {
     for_each_below(count, [&](long long i) { to[i] = from[i]; });
 }

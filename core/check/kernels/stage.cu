@@ -57,7 +57,7 @@ AKO_INLINE unsigned long long starting_bits(const view &v, long long flat)
                                    : read_bits(v.master, flat, v.element_bytes);
 }
 
-extern "C" __global__ void poison_margins(const __grid_constant__ views all)
+template <int> __global__ void poison_margins(const __grid_constant__ views all)
 {
     const view &v = all.at[blockIdx.y];
     for_each_poisoned(v,
@@ -66,7 +66,8 @@ extern "C" __global__ void poison_margins(const __grid_constant__ views all)
 
 // With `delay_cycles`, this is the worst predecessor that a chained kernel can have: it lets its
 // successor start at once, and writes long afterwards.
-extern "C" __global__ void lay_elements(const __grid_constant__ views all, long long delay_cycles)
+template <int>
+__global__ void lay_elements(const __grid_constant__ views all, long long delay_cycles)
 {
 #if __CUDA_ARCH__ >= 900
     if (delay_cycles) {
@@ -87,7 +88,7 @@ extern "C" __global__ void lay_elements(const __grid_constant__ views all, long 
 }
 
 // Where gaps are poisoned it then poisons the elements too, so that audit_margins sees one value.
-extern "C" __global__ void audit_elements(const __grid_constant__ views all, findings *found)
+template <int> __global__ void audit_elements(const __grid_constant__ views all, findings *found)
 {
     const view &v = all.at[blockIdx.y];
     bool must_stay = v.role != ROLE_OUTPUT && v.role != ROLE_UPDATED;
@@ -107,7 +108,7 @@ extern "C" __global__ void audit_elements(const __grid_constant__ views all, fin
         atomicMax(&found->changed[v.id], (unsigned long long)first);
 }
 
-extern "C" __global__ void audit_margins(const __grid_constant__ views all, findings *found)
+template <int> __global__ void audit_margins(const __grid_constant__ views all, findings *found)
 {
     const view &v = all.at[blockIdx.y];
     long long first = 0;
@@ -120,7 +121,8 @@ extern "C" __global__ void audit_margins(const __grid_constant__ views all, find
 }
 
 // Also counts the elements that are left as they were.
-extern "C" __global__ void poison_unread(const __grid_constant__ unread u, unsigned long long *used)
+template <int>
+__global__ void poison_unread(const __grid_constant__ unread u, unsigned long long *used)
 {
     unsigned long long count = 0;
     for_each_below(u.count, [&](long long at) {
@@ -135,7 +137,7 @@ extern "C" __global__ void poison_unread(const __grid_constant__ unread u, unsig
 }
 
 // Leaves junk for the next kernel in all of a multiprocessor's shared memory.
-extern "C" __global__ void dirty_shared(int words, unsigned junk)
+template <int> __global__ void dirty_shared(int words, unsigned junk)
 {
     extern __shared__ unsigned shared_words[];
     for (int i = threadIdx.x; i < words; i += blockDim.x)

@@ -38,24 +38,34 @@ static bool load_workspace(run *self, ako_error *err)
     return agenda_add(self->agenda, &request, false, err);
 }
 
-/* A sanitizer is for the candidate that fails, if one does; else either tool gets the fastest. */
+/* The first candidate with this verdict, other than the reference. Those that passed are in order of time. */
+static const json_t *first_with(const json_t *entry, const char *verdict)
+{
+    const json_t *candidates = entry_get(entry, "candidates");
+    for (size_t i = 0; i < json_array_size(candidates); i++) {
+        const json_t *each = json_array_get(candidates, i);
+        if (each != entry_reference(entry) &&
+            (!verdict || g_str_equal(entry_text(each, "verdict"), verdict)))
+            return each;
+    }
+    return NULL;
+}
+
+/* A sanitizer is for a candidate that fails, best of all in the way that it explains. */
 static char *choose(run *self, const struct tune_case *tuned, const char *tool, ako_error *err)
 {
     json_auto_t *entry = tune_case(self->tuner, tuned, err);
-    const json_t *candidates = entry_get(entry, "candidates"), *chosen = NULL, *other = NULL;
-    for (size_t i = json_array_size(candidates); i-- > 0;) {
-        const json_t *each = json_array_get(candidates, i);
-        bool has_failed = g_strv_contains(WORDS("wrong", "crashed"), entry_text(each, "verdict"));
-        if (each == entry_reference(entry))
-            continue;
-        if (has_failed && !g_str_equal(tool, "ncu"))
-            return words_candidate(each);
-        *(entry_time_us(each) > 0 ? &chosen : &other) = each;
-    }
-    if (entry && !chosen)
+    const char *const *wanted = g_str_equal(tool, "ncu")        ? WORDS("ok")
+                                : g_str_equal(tool, "memcheck") ? WORDS("crashed", "wrong", "ok")
+                                                                : WORDS("wrong", "crashed", "ok");
+    for (; *wanted; wanted++)
+        if (first_with(entry, *wanted))
+            return words_candidate(first_with(entry, *wanted));
+    const json_t *other = first_with(entry, NULL);
+    if (entry)
         error_set(err, AKO_CHECK_FAILED, "no candidate passes here: %s",
                   other ? entry_text(other, "reason") : "there is no variant");
-    return chosen ? words_candidate(chosen) : NULL;
+    return NULL;
 }
 
 /* A library's kernels have no names to pick them by. A sanitizer needs line tables to name sources. */

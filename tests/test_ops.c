@@ -24,10 +24,16 @@ static const char *const CHECKS[] = {
          "packed:BYTES=8,HEADS=1,BLOCKS=2,HINTS=32 --only unaligned:HEADS=4",
     ROPE "tokens=130,rotary_dim=32,style=interleaved,q.stride0=640,k.stride0=640 --dtype fp16 "
          "--only packed:BYTES=8,HEADS=4,BLOCKS=1,HINTS=0",
+    "gqa_paged_decode --dtype bf16 --only balanced:WARPS=4,BLOCKS=1,DEPTH=2,WARM=128 --shape "
+    "batch=3,num_kv_indices=20,q_heads=3,kv_heads=1,head_dim=16,page_size=16,num_pages=8",
+    "gqa_paged_decode --dtype fp16 --only whole:WARPS=4 --only plain --shape "
+    "batch=2,num_kv_indices=40,q_heads=4,kv_heads=2,head_dim=16,page_size=1,num_pages=50",
+    "mla_paged_decode --dtype bf16 --only balanced:ROWS=16,TEAMS=1,LANES=4 --only plain --shape "
+    "batch=2,num_kv_indices=40,heads=2,ckv_dim=64,kpe_dim=64,page_size=1,num_pages=50",
 };
 
 /* `check` fails if a named variant is rejected, or has no candidate that could run. */
-static void test_row_operations_pass(G_GNUC_UNUSED void **state)
+static void test_shipped_variants_pass(G_GNUC_UNUSED void **state)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(CHECKS); i++) {
         g_autofree char *command = g_strconcat("ako check --device cpu ", CHECKS[i], NULL);
@@ -47,7 +53,7 @@ static void test_chains_cannot_depend_on_the_call(G_GNUC_UNUSED void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {sandbox_test(test_row_operations_pass),
+    const struct CMUnitTest tests[] = {sandbox_test(test_shipped_variants_pass),
                                        tuning_test(test_chains_cannot_depend_on_the_call)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

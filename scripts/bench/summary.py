@@ -6,7 +6,7 @@ from statistics import geometric_mean
 from program import Json
 
 # Liger with its angles gathered beforehand does less than the op, so it is shown but not ranked.
-NOT_PEERS = ("ako", "ako+chain", "copy", "liger-gathered")
+NOT_PEERS = ("ako", "copy", "liger-gathered")
 LARGE_BYTES = 64e6
 Figure = Callable[[Json], float | None]
 
@@ -15,7 +15,7 @@ def best_peer(row: Json, chained: bool) -> tuple[float, str] | None:
     peers = [
         (time_us, name)
         for name, time_us in row["time_us"].items()
-        if name not in NOT_PEERS and name.endswith("+chain") == chained
+        if not name.startswith(NOT_PEERS) and name.endswith("+chain") == chained
     ]
     return min(peers, default=None)
 
@@ -108,9 +108,9 @@ def digests(rows: list[Json]) -> list[Json]:
     ]
 
 
-def conclusions(rows: list[Json]) -> str:
+def conclusions(rows: list[Json], items: list[Json] | None = None) -> str:
     lines = []
-    for item in digests(rows):
+    for item in digests(rows) if items is None else items:
         outside = ", ".join(f"{name} {value}" for name, value in item["outside"].items())
         lines.append(
             f"{item['what']}: {number(item['geometric_mean'])} over {item['shapes']} shapes"

@@ -26,6 +26,25 @@ struct Mailbox {
         asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(shared_address(this))
                      : "memory");
     }
+    /* All threads call both, in turn, between opening their block's mailboxes and the first send. */
+    __device__ static void announce()
+    {
+        asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+        __syncwarp();
+        asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
+    }
+    __device__ static void await_announcements()
+    {
+        asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
+    }
+    __device__ void send(unsigned rank, float4 *slot, float4 value)
+    {
+        asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%1, "
+                     "%2, %3, %4}, [%5];" ::"r"(address_in_block(slot, rank)),
+                     "f"(value.x), "f"(value.y), "f"(value.z), "f"(value.w),
+                     "r"(address_in_block(this, rank))
+                     : "memory");
+    }
     __device__ void expect(unsigned bytes)
     {
         asm volatile(
@@ -80,9 +99,7 @@ template <int Threads, int Count> struct ClusterTeam : Blocks<Threads, Count> {
             mailbox(0).open();
             mailbox(1).open();
         }
-        asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
-        __syncwarp();
-        asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
+        Mailbox::announce();
     }
     template <int Round, class Value> __device__ __forceinline__ static Value reduce(Value value)
     {
@@ -92,7 +109,7 @@ template <int Threads, int Count> struct ClusterTeam : Blocks<Threads, Count> {
         __shared__ Partials<Value, size / group> partials;
         value = BlockTeam<group>::template reduce<Round>(value);
         if constexpr (Round == 0)
-            asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
+            Mailbox::await_announcements();
         if (threadIdx.x == 0)
             mailbox(Round).expect(size / group * sizeof(Value));
         if (threadIdx.x % group < Count)

@@ -2,23 +2,18 @@
 #pragma once
 #include "common/decode/pages.cuh"
 
-struct Gqa {
-    static constexpr int heads = Q_HEADS, group = Q_HEADS / KV_HEADS, width = HEAD_DIM;
-    Rows q, k, v;
-    long long k_head_stride, v_head_stride;
-    PageTable table;
-    float scale; /* to scores in base 2 */
-    T *output;
-    float *lse;
-};
+using Op = Attention<Q_HEADS, Q_HEADS / KV_HEADS, HEAD_DIM, 0, false, 16>;
+
+/* A warp has registers for 128 elements of each key and value. */
+constexpr int slices = divide_up(HEAD_DIM, 128);
 
 #define PARAMETERS                                                                                 \
     const T *q, const T *k, const T *v, const int *indptr, const int *indices, const int *last,    \
-        T *output, float *lse, long long q0, long long q1, long long k0, long long k1,             \
-        long long k2, long long v0, long long v1, long long v2, int batch, int listed, float scale
+        T *output, float *lse, unsigned q0, unsigned q1, unsigned k0, unsigned k1, long long k2,   \
+        unsigned v0, unsigned v1, long long v2, int batch, int listed, int pool, float scale
 #define OPERANDS                                                                                   \
-    Gqa                                                                                            \
+    Op                                                                                             \
     {                                                                                              \
-        {q, q0, q1}, {k, k0, k1}, {v, v0, v1}, k2, v2, {indptr, indices, last, batch, listed},     \
-            scale *log2_e, output, lse                                                             \
+        {q, q0, q1}, {k, k0, k1}, {v, v0, v1}, {}, {}, k2, v2,                                     \
+            {indptr, indices, last, batch, listed, pool}, scale *log2_e, output, lse               \
     }

@@ -15,7 +15,7 @@ struct Span {
 
 struct PageTable {
     const int *indptr, *indices, *last_page_len;
-    int batch, listed; /* the sizes of last_page_len and indices */
+    int batch, listed, pool; /* the sizes of last_page_len and indices, and the cache's pages */
 
     __device__ __forceinline__ Span sequence(int b) const
     {
@@ -24,21 +24,55 @@ struct PageTable {
             end = max(first, end - int(PAGE_SIZE) + last_page_len[b]);
         return {first, end};
     }
-    __device__ int page(unsigned slot) const { return indices[slot / unsigned(PAGE_SIZE)]; }
+    __device__ const int *index(unsigned slot) const
+    {
+        return indices + slot / unsigned(PAGE_SIZE);
+    }
+    __device__ int page(unsigned slot) const { return *index(slot); }
 };
 
-/* A tensor with two outer dimensions: a query by sequence and head, or a cache by page and slot. */
-struct Rows {
+/* A tensor with two outer dimensions: a query by sequence and head, or a cache by page and slot.
+ * Strides are in bytes, and 32 bits wide, so that each takes one instruction to apply. */
+struct View {
     const T *base;
-    long long outer_stride, inner_stride;
+    unsigned outer_stride, inner_stride;
 
+    __device__ View moved(long long elements) const
+    {
+        return {base + elements, outer_stride, inner_stride};
+    }
     __device__ const T *row(unsigned outer, unsigned inner) const
     {
-        return base + outer * outer_stride + inner * inner_stride;
+        return (const T *)((const char *)base + (unsigned long long)inner * inner_stride +
+                           (unsigned long long)outer * outer_stride);
     }
     __device__ const T *slot(int page, unsigned slot) const
     {
         return row(page, slot % unsigned(PAGE_SIZE));
+    }
+};
+
+/* An op's operands. Group query heads share each head of the cache. A key and a query have Width
+ * elements and then Extra more in tensors of their own. A Latent cache's keys are its values.
+ * A block on tensor cores serves up to Rows heads of a group, at most 16. */
+template <int Heads, int Group, int Width, int Extra, bool Latent, int Rows> struct Attention {
+    static constexpr int heads = Heads, group = Group, width = Width, extra = Extra;
+    static constexpr int rows = Group < Rows ? Group : Rows;
+    static constexpr bool latent = Latent;
+    View query, keys, values, extra_query, extra_keys;
+    long long key_head_stride, value_head_stride;
+    PageTable table;
+    float scale; /* to scores in base 2 */
+    T *output;
+    float *lse;
+
+    __device__ View keys_of(unsigned head) const
+    {
+        return keys.moved(head / Group * key_head_stride);
+    }
+    __device__ View values_of(unsigned head) const
+    {
+        return values.moved(head / Group * value_head_stride);
     }
 };
 
@@ -48,5 +82,5 @@ struct alignas(8) Weights {
 
     __device__ float share_at(float higher) const { return quick_exp2(top - higher); }
     __device__ float normaliser() const { return total > 0 ? quick_reciprocal(total) : 0; }
-    __device__ float lse() const { return top + log2f(total); }
+    __device__ float lse() const { return top + __log2f(total); }
 };

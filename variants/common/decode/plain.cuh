@@ -2,8 +2,16 @@
 #pragma once
 #include "common/decode/pages.cuh"
 
-/* Each warp takes every Warps-th token. Op has `heads` and `width`, the size of a value;
- * product(b, h, page, slot) is a lane's part of a score, and value(h, page, slot) is a row. */
+/* This lane's part of a dot product. */
+template <int Length> __device__ __forceinline__ float lane_product(const T *a, const T *b)
+{
+    float sum = 0;
+    for (int d = threadIdx.x % 32; d < Length; d += 32)
+        sum += float(a[d]) * float(b[d]);
+    return sum;
+}
+
+/* Each warp takes every Warps-th token. */
 template <int Warps, class Op> __device__ __forceinline__ void attend_plainly(const Op &op)
 {
     constexpr int each = divide_up(Op::width, 32);
@@ -18,11 +26,15 @@ template <int Warps, class Op> __device__ __forceinline__ void attend_plainly(co
     float sum[each] = {};
     for (int slot = span.first + warp; slot < span.end; slot += Warps) {
         int page = op.table.page(slot);
-        float score = lanes_sum<32>(op.product(b, h, page, slot)) * op.scale;
+        float score =
+            op.scale *
+            lanes_sum<32>(
+                lane_product<Op::width>(op.query.row(b, h), op.keys_of(h).slot(page, slot)) +
+                lane_product<Op::extra>(op.extra_query.row(b, h), op.extra_keys.slot(page, slot)));
         float top = fmaxf(own.top, score), kept = own.share_at(top),
               weight = quick_exp2(score - top);
         own = {top, own.total * kept + weight};
-        const T *value = op.value(h, page, slot);
+        const T *value = op.values_of(h).slot(page, slot);
         for (int i = 0; i < each; i++)
             if (32 * i + lane < Op::width)
                 sum[i] = sum[i] * kept + weight * float(value[32 * i + lane]);
@@ -45,13 +57,4 @@ template <int Warps, class Op> __device__ __forceinline__ void attend_plainly(co
     }
     if (threadIdx.x == 0)
         op.lse[blockIdx.x] = all.lse();
-}
-
-/* This lane's part of a dot product. */
-template <int Length> __device__ __forceinline__ float lane_product(const T *a, const T *b)
-{
-    float sum = 0;
-    for (int d = threadIdx.x % 32; d < Length; d += 32)
-        sum += float(a[d]) * float(b[d]);
-    return sum;
 }

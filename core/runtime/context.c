@@ -11,18 +11,23 @@ static struct shelf *find_shelf(ako_op *op, unsigned long long context_id)
     return shelf;
 }
 
-static struct shelf *shelf_for(ako_op *op, unsigned long long context_id, ako_error *err)
+__attribute__((cold, noinline)) static struct shelf *
+add_shelf(ako_op *op, unsigned long long context_id, ako_error *err)
 {
-    struct shelf *shelf = find_shelf(op, context_id);
-    if (shelf)
-        return shelf;
     pthread_mutex_lock(&op->lock);
-    if (!(shelf = find_shelf(op, context_id)) && (shelf = shelf_create(op, context_id, err))) {
+    struct shelf *shelf = find_shelf(op, context_id);
+    if (!shelf && (shelf = shelf_create(op, context_id, err))) {
         shelf->next = op->shelves;
         op->shelves = shelf;
     }
     pthread_mutex_unlock(&op->lock);
     return shelf;
+}
+
+static struct shelf *shelf_for(ako_op *op, unsigned long long context_id, ako_error *err)
+{
+    struct shelf *shelf = find_shelf(op, context_id);
+    return shelf ? shelf : add_shelf(op, context_id, err);
 }
 
 /* Retained for the life of the process, as the CUDA runtime does. */
@@ -42,8 +47,8 @@ static bool push_primary(const struct cuda_driver *driver, int ordinal, ako_erro
     return CUDA_TRY(driver, err, CtxPushCurrent, context);
 }
 
-static struct shelf *enter_primary(ako_op *op, const struct cuda_driver *driver, int ordinal,
-                                   ako_error *err)
+__attribute__((noinline)) static struct shelf *
+enter_primary(ako_op *op, const struct cuda_driver *driver, int ordinal, ako_error *err)
 {
     unsigned long long id;
     CUcontext popped;

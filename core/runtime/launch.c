@@ -146,7 +146,8 @@ __attribute__((noinline)) static bool serve_anew(ako_op *op, struct shelf *shelf
 }
 
 /* Launches, or with a `choice` only fills that in. */
-static bool serve(ako_op *op, const ako_call *call, ako_choice *choice, ako_error *err)
+__attribute__((flatten)) static bool serve(ako_op *op, const ako_call *call, ako_choice *choice,
+                                           ako_error *err)
 {
     struct memo_key key;
     bool is_pushed, ok = true;
@@ -155,8 +156,7 @@ static bool serve(ako_op *op, const ako_call *call, ako_choice *choice, ako_erro
     struct shelf *shelf = context_enter(op, call->device, &is_pushed, err);
     if (!shelf)
         return false;
-    memo_make_key(op, call, &key);
-    const struct memo_record *record = memo_find(&shelf->memo, &key, call);
+    const struct memo_record *record = memo_find(&shelf->memo, op, call, &key);
     if (!record)
         ok = serve_anew(op, shelf, call, &key, choice, err);
     else if (choice)

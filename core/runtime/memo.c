@@ -1,7 +1,7 @@
 #include "runtime/runtime.h"
 #include <string.h>
 
-enum { PROBES = 8, MAX_SETTINGS_BYTES = 128, MAX_RECORD_WORDS = 2048 };
+enum { PROBES = 8, CHUNK_WORDS = 4, MAX_RECORD_WORDS = 2048 };
 
 /* A tensor and a later output, which started `distance` after it. If their ranges met, a call must
  * have just that distance again; if not, any that keeps them apart. */
@@ -25,7 +25,8 @@ struct blank {
 
 /* A launch without the gaps in it. */
 struct memo_step {
-    uint16_t head_words, arg_words, blank_count;
+    uint16_t head_words, arg_words; /* whole chunks */
+    uint16_t blank_count;
     uint64_t words[]; /* the launch as far as its last offset, its arguments, and the blanks */
 };
 
@@ -37,53 +38,91 @@ static size_t in_words(size_t bytes)
     return (bytes + 7) / 8;
 }
 
-static inline void append(struct memo_key *key, int *length, uint64_t *hash, uint64_t word)
+static size_t in_whole_chunks(size_t bytes)
 {
-    key->words[(*length)++] = word;
-    *hash = (*hash << 13 | *hash >> 51) + word * UINT64_C(0x9e3779b97f4a7c15);
+    return (in_words(bytes) + CHUNK_WORDS - 1) / CHUNK_WORDS * CHUNK_WORDS;
 }
 
-inline void memo_make_key(const ako_op *op, const ako_call *call, struct memo_key *key)
+/* Where the words of a call's key go: into a new key, or against those of a record. */
+struct key_sink {
+    struct memo_key *key;
+    const struct memo_record *record;
+    int length;
+    uint64_t sum; /* the hash, or the bits that differ */
+};
+
+/* Inlined, so that each use keeps only its own kind of sink. */
+#define SPECIALISED __attribute__((always_inline)) static inline
+
+SPECIALISED bool has_room(const struct key_sink *sink, int words)
 {
-    size_t settings_bytes = call->settings ? strlen(call->settings) : 0;
-    int length = 0;
-    uint64_t hash = 0, word;
-    key->length = 0;
+    return sink->length + words <= (sink->key ? MEMO_KEY_WORDS : sink->record->key_length);
+}
+
+SPECIALISED void append(struct key_sink *sink, uint64_t word)
+{
+    if (sink->key) {
+        sink->key->words[sink->length++] = word;
+        sink->sum = (sink->sum << 13 | sink->sum >> 51) + word * UINT64_C(0x9e3779b97f4a7c15);
+    } else {
+        sink->sum |= sink->record->words[sink->length++] ^ word;
+    }
+}
+
+/* Seven letters to a word and a last word that is not full, so the words say where they end. */
+SPECIALISED bool append_settings(struct key_sink *sink, const char *text)
+{
+    for (int i = 7; i == 7;) {
+        uint64_t word = 0;
+        for (i = 0; i < 7 && *text; i++)
+            word = word << 8 | (unsigned char)*text++;
+        if (!has_room(sink, 1))
+            return false;
+        append(sink, word);
+    }
+    return true;
+}
+
+SPECIALISED bool append_tensor(struct key_sink *sink, const ako_tensor *tensor)
+{
+    uint64_t align = (uintptr_t)tensor->data | FULL_ALIGN_BYTES;
+    const int64_t *shape = tensor->shape, *strides = tensor->strides;
+    unsigned rank = tensor->rank;
+    if (!tensor->data || rank > AKO_MAX_RANK || (!shape && rank) ||
+        !has_room(sink, 1 + (int)(strides ? 2 * rank : rank)))
+        return false;
+    append(sink, (align & -align) | rank << 16 | !strides << 24 | (uint64_t)tensor->dtype << 32);
+    for (unsigned d = 0; d < rank; d++)
+        append(sink, shape[d]);
+    for (unsigned d = 0; strides && d < rank; d++)
+        append(sink, strides[d]);
+    return true;
+}
+
+/* False for a call that has no key, or none that fits the sink. */
+SPECIALISED bool append_call(struct key_sink *sink, const ako_op *op, const ako_call *call)
+{
+    bool has_settings = call->settings && *call->settings;
     if (!call->tensors || (unsigned)call->tensor_count > MAX_TENSORS ||
-        (unsigned)call->scalar_count > MAX_SCALARS || (call->scalar_count && !call->scalars) ||
-        settings_bytes > MAX_SETTINGS_BYTES)
-        return;
-    append(key, &length, &hash,
-           call->tensor_count | call->scalar_count << 8 | settings_bytes << 16 |
-               !call->scalars << 24);
+        (unsigned)call->scalar_count > MAX_SCALARS || (call->scalar_count && !call->scalars))
+        return false;
+    append(sink, call->tensor_count | call->scalar_count << 8 | has_settings << 16 |
+                     !call->scalars << 24);
     /* An integer can decide which kernel admits the call. */
-    for (int i = 0; i < call->scalar_count; i++)
-        if (op->integer_scalars >> i & 1) {
-            memcpy(&word, &call->scalars[i], sizeof word);
-            append(key, &length, &hash, word);
-        }
-    for (size_t at = 0; at < settings_bytes; append(key, &length, &hash, word)) {
-        word = 0;
-        for (int i = 0; i < 8 && at < settings_bytes; i++)
-            word = word << 8 | (unsigned char)call->settings[at++];
+    for (unsigned left = op->integer_scalars & ((1U << call->scalar_count) - 1); left;
+         left &= left - 1) {
+        uint64_t word;
+        if (!has_room(sink, 1))
+            return false;
+        memcpy(&word, &call->scalars[__builtin_ctz(left)], sizeof word);
+        append(sink, word);
     }
-    for (const ako_tensor *tensor = call->tensors; tensor < call->tensors + call->tensor_count;
-         tensor++) {
-        uint64_t align = (uintptr_t)tensor->data | FULL_ALIGN_BYTES;
-        int rank = tensor->rank;
-        if (!tensor->data || (unsigned)rank > AKO_MAX_RANK || (rank && !tensor->shape) ||
-            length + 1 + 2 * rank > MEMO_KEY_WORDS)
-            return;
-        append(key, &length, &hash,
-               (align & -align) | rank << 16 | !tensor->strides << 24 |
-                   (uint64_t)tensor->dtype << 32);
-        for (int d = 0; d < rank; d++)
-            append(key, &length, &hash, tensor->shape[d]);
-        for (int d = 0; tensor->strides && d < rank; d++)
-            append(key, &length, &hash, tensor->strides[d]);
-    }
-    key->length = length;
-    key->hash = (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+    if (has_settings && !append_settings(sink, call->settings))
+        return false;
+    for (int i = 0; i < call->tensor_count; i++)
+        if (!append_tensor(sink, &call->tensors[i]))
+            return false;
+    return true;
 }
 
 static bool ranges_meet(const struct pair *pair, int64_t distance)
@@ -91,7 +130,7 @@ static bool ranges_meet(const struct pair *pair, int64_t distance)
     return distance < pair->first_bytes && -distance < pair->second_bytes;
 }
 
-static bool pairs_hold(const struct pair *pairs, int count, const ako_tensor *tensors)
+static inline bool pairs_hold(const struct pair *pairs, int count, const ako_tensor *tensors)
 {
     for (const struct pair *pair = pairs; pair < pairs + count; pair++) {
         int64_t distance =
@@ -103,7 +142,7 @@ static bool pairs_hold(const struct pair *pairs, int count, const ako_tensor *te
     return true;
 }
 
-static bool ranges_hold(const struct range *ranges, int count, const double *scalars)
+static inline bool ranges_hold(const struct range *ranges, int count, const double *scalars)
 {
     for (const struct range *range = ranges; range < ranges + count; range++) {
         float value = (float)scalars[range->scalar];
@@ -111,16 +150,6 @@ static bool ranges_hold(const struct range *ranges, int count, const double *sca
             return false;
     }
     return true;
-}
-
-static bool has_key(const struct memo_record *record, const struct memo_key *key)
-{
-    uint64_t difference = 0;
-    if (record->key_length != key->length)
-        return false;
-    for (int i = 0; i < key->length; i++)
-        difference |= record->words[i] ^ key->words[i];
-    return !difference;
 }
 
 static const struct pair *pairs_of(const struct memo_record *record)
@@ -138,18 +167,40 @@ inline const struct memo_step *memo_first_step(const struct memo_record *record)
     return (const struct memo_step *)(ranges_of(record) + record->range_count);
 }
 
-inline const struct memo_record *memo_find(const struct memo *memo, const struct memo_key *key,
-                                           const ako_call *call)
+SPECIALISED bool values_hold(const struct memo_record *record, const ako_call *call)
 {
+    return pairs_hold(pairs_of(record), record->pair_count, call->tensors) &&
+           ranges_hold(ranges_of(record), record->range_count, call->scalars);
+}
+
+__attribute__((noinline)) static const struct memo_record *
+look_up(struct memo *memo, const ako_op *op, const ako_call *call, struct memo_key *key)
+{
+    struct key_sink sink = {.key = key};
+    key->length = append_call(&sink, op, call) ? sink.length : 0;
+    key->hash = (sink.sum ^ sink.sum >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
     for (int probe = 0; key->length && probe < PROBES; probe++) {
         const struct memo_record *record = memo->slots[(key->hash + probe) % MEMO_SLOTS];
         if (!record)
             return NULL;
-        if (has_key(record, key) && pairs_hold(pairs_of(record), record->pair_count, call->tensors))
-            return ranges_hold(ranges_of(record), record->range_count, call->scalars) ? record
-                                                                                      : NULL;
+        if (record->key_length == key->length &&
+            memcmp(record->words, key->words, key->length * sizeof *key->words) == 0 &&
+            values_hold(record, call)) {
+            atomic_store_explicit(&memo->latest, record, memory_order_release);
+            return record;
+        }
     }
     return NULL;
+}
+
+inline const struct memo_record *memo_find(struct memo *memo, const ako_op *op,
+                                           const ako_call *call, struct memo_key *key)
+{
+    struct key_sink sink = {.record = atomic_load_explicit(&memo->latest, memory_order_acquire)};
+    if (sink.record && append_call(&sink, op, call) && !sink.sum &&
+        sink.length == sink.record->key_length && values_hold(sink.record, call))
+        return sink.record;
+    return look_up(memo, op, call, key);
 }
 
 static inline void fill_in(struct blank blank, const ako_call *call, const int64_t starts[2],
@@ -171,8 +222,8 @@ static inline void fill_in(struct blank blank, const ako_call *call, const int64
 /* For so few words, a call of memcpy would cost more than the copy. */
 static inline const uint64_t *copy_words(void *to, const uint64_t *from, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        memcpy((char *)to + 8 * i, from + i, 8);
+    for (size_t i = 0; i < count; i += CHUNK_WORDS) {
+        memcpy((char *)to + 8 * i, from + i, sizeof(uint64_t[CHUNK_WORDS]));
         __asm__(""); /* keeps the loop */
     }
     return from + count;
@@ -184,7 +235,6 @@ inline const struct memo_step *memo_bind(const struct memo_step *step, const ako
     const uint64_t *args = copy_words(launch, step->words, step->head_words),
                    *rest = copy_words(launch->arg_bytes, args, step->arg_words);
     const struct blank *blanks = (const struct blank *)rest;
-    launch->arg_end = (size_t)step->arg_words * 8;
     for (int i = 0; i < step->blank_count; i++)
         fill_in(blanks[i], call, starts, launch->arg_bytes + blanks[i].offset);
     return (const struct memo_step *)(rest + in_words(step->blank_count * sizeof *blanks));
@@ -252,7 +302,7 @@ static void put_step(struct draft *draft, const struct plan *plan, const struct 
     struct blank blanks[MAX_ARGS];
     size_t head_bytes = (const char *)&launch->arg_offsets[step->arg_count] - (const char *)launch,
            arg_bytes = step->arg_count ? launch->arg_end : 0;
-    struct memo_step head = {in_words(head_bytes), in_words(arg_bytes), 0};
+    struct memo_step head = {in_whole_chunks(head_bytes), in_whole_chunks(arg_bytes), 0};
     for (int i = 0; i < step->arg_count; i++) {
         struct blank blank = blank_for(plan, &step->args[i], given_scalars);
         blank.offset = launch->arg_offsets[i];
@@ -260,8 +310,8 @@ static void put_step(struct draft *draft, const struct plan *plan, const struct 
             blanks[head.blank_count++] = blank;
     }
     put(draft, &head, sizeof head);
-    put(draft, launch, head_bytes);
-    put(draft, launch->arg_bytes, arg_bytes);
+    put(draft, launch, head.head_words * sizeof(uint64_t));
+    put(draft, launch->arg_bytes, head.arg_words * sizeof(uint64_t));
     put(draft, blanks, head.blank_count * sizeof *blanks);
 }
 

@@ -30,19 +30,18 @@ struct memo_record {
 };
 
 struct memo {
+    const struct memo_record *_Atomic latest; /* is tried before any key is made */
     const struct memo_record *_Atomic slots[MEMO_SLOTS];
     atomic_size_t used_words;
     uint64_t words[MEMO_WORDS];
 };
 
-/* Takes any call, legal or not. */
-void memo_make_key(const ako_op *op, const ako_call *call, struct memo_key *key);
-/* Returns a record that serves the call, or NULL. */
-const struct memo_record *memo_find(const struct memo *memo, const struct memo_key *key,
-                                    const ako_call *call);
+/* Takes any call, legal or not. Returns a record that serves it, or NULL and its key. */
+const struct memo_record *memo_find(struct memo *memo, const ako_op *op, const ako_call *call,
+                                    struct memo_key *key);
 const struct memo_step *memo_first_step(const struct memo_record *record);
 /* Makes the launch that plan_bind would with `chained` set, given where each region of scratch
- * starts. Returns the next step. */
+ * starts; no argument can be pushed onto it. Returns the next step. */
 const struct memo_step *memo_bind(const struct memo_step *step, const ako_call *call,
                                   const int64_t starts[2], struct launch *launch);
 void memo_add(struct memo *memo, const struct memo_key *key, const ako_call *call,

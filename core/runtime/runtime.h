@@ -82,8 +82,8 @@ struct shelf {
     int ordinal;
     struct device *device;
     struct loaded_plan *plans;
-    struct decision *_Atomic buckets[1 << SHELF_BUCKET_BITS];
     struct memo memo; /* large, and costs only the pages that get used */
+    struct decision *_Atomic buckets[1 << SHELF_BUCKET_BITS];
 };
 
 /* arguments.c */

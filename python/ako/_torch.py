@@ -63,6 +63,7 @@ def _offer_shortcuts() -> None:
         guards._empty_strided_cpu,  # what Inductor's code allocates with
         guards._empty_strided_cuda,  # on the current GPU
         getattr(torch._C, "_cuda_getDevice", None),
+        getattr(torch._C, "_cuda_getDeviceCount", None),
         torch._C._increment_version,
         # Tracing.applies, as two functions and two variables with their usual values.
         *(torch._C._is_tracing, vars(torch.compiler), "_is_compiling_flag", False),

@@ -16,7 +16,7 @@ struct dlpack_exchange {
 static struct {
     const struct dlpack_exchange *exchange;
     PyObject *parameter, *dtypes;
-    PyObject *empty_on_cpu, *empty_on_gpu, *current_gpu, *increment_versions;
+    PyObject *empty_on_cpu, *empty_on_gpu, *current_gpu, *count_gpus, *increment_versions;
     struct {
         PyObject *function;
         PyObject *scope, *name, *rest; /* a dict, a key, and its value while nothing traces */
@@ -29,9 +29,10 @@ PyObject *torch_setup_shortcuts(PyObject *Py_UNUSED(module), PyObject *args)
 #define SWITCH(i)                                                                                  \
     &torch.switches[i].function, &PyDict_Type, &torch.switches[i].scope, &torch.switches[i].name,  \
         &torch.switches[i].rest
-    if (!PyArg_ParseTuple(args, "OOO!OOOOOO!UOOO!UO", &capsule, &torch.parameter, &PyTuple_Type,
+    if (!PyArg_ParseTuple(args, "OOO!OOOOOOO!UOOO!UO", &capsule, &torch.parameter, &PyTuple_Type,
                           &torch.dtypes, &torch.empty_on_cpu, &torch.empty_on_gpu,
-                          &torch.current_gpu, &torch.increment_versions, SWITCH(0), SWITCH(1)))
+                          &torch.current_gpu, &torch.count_gpus, &torch.increment_versions,
+                          SWITCH(0), SWITCH(1)))
         return NULL;
     const struct dlpack_exchange *exchange = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
     if (!exchange)
@@ -92,15 +93,21 @@ PyObject *torch_changed(PyObject *object)
     return objects ? PyObject_CallFunctionObjArgs(torch.increment_versions, objects, NULL) : NULL;
 }
 
+/* -1 on failure. */
+static long ask(PyObject *function)
+{
+    OWNED PyObject *answer = PyObject_CallNoArgs(function);
+    return answer ? PyLong_AsLong(answer) : (PyErr_Clear(), -1);
+}
+
 PyObject *torch_allocator(int device)
 {
+    static long gpu_count; /* which is settled once a tensor is on one */
     if (device == ON_CPU)
         return torch.empty_on_cpu;
-    OWNED PyObject *current = PyObject_CallNoArgs(torch.current_gpu);
-    bool is_current = current && PyLong_AsLong(current) == device;
-    if (!current)
-        PyErr_Clear();
-    return is_current ? torch.empty_on_gpu : NULL;
+    if (!gpu_count)
+        gpu_count = ask(torch.count_gpus);
+    return gpu_count == 1 || ask(torch.current_gpu) == device ? torch.empty_on_gpu : NULL;
 }
 
 /* The sizes, strides and dtype of a dense tensor. */

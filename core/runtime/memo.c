@@ -16,7 +16,7 @@ struct range {
     int64_t scalar;
 };
 
-/* An argument that each call fills in. A tensor map starts with its tensor's address. */
+/* An argument that each call fills in. A tensor map starts with its address. */
 enum blank_kind { BLANK_ADDRESS, BLANK_SCRATCH, BLANK_FLOAT, BLANK_DOUBLE, BLANK_NONE };
 struct blank {
     uint16_t offset;     /* into arg_bytes */
@@ -56,12 +56,12 @@ struct key_sink {
 
 SPECIALISED bool has_room(const struct key_sink *sink, int words)
 {
-    return sink->length + words <= (sink->key ? MEMO_KEY_WORDS : sink->record->key_length);
+    return sink->length + words <= (sink->record ? sink->record->key_length : MEMO_KEY_WORDS);
 }
 
 SPECIALISED void append(struct key_sink *sink, uint64_t word)
 {
-    if (sink->key) {
+    if (!sink->record) {
         sink->key->words[sink->length++] = word;
         sink->sum = (sink->sum << 13 | sink->sum >> 51) + word * UINT64_C(0x9e3779b97f4a7c15);
     } else {
@@ -284,12 +284,12 @@ static int put_ranges(struct draft *draft, const struct signature *signature, in
 static struct blank blank_for(const struct plan *plan, const struct plan_arg *arg,
                               int given_scalars)
 {
-    if (arg->source == ARG_TENSOR)
-        return (struct blank){0, BLANK_ADDRESS, arg->index};
-    if (arg->source == ARG_MAP)
-        return (struct blank){0, BLANK_ADDRESS, plan->maps[arg->index].tensor};
-    if (arg->source == ARG_SCRATCH)
-        return (struct blank){0, BLANK_SCRATCH, plan->scratch[arg->index].zeroed};
+    const struct plan_map *map = arg->source == ARG_MAP ? &plan->maps[arg->index] : NULL;
+    if (arg->source == ARG_SCRATCH || (map && map->scratch >= 0))
+        return (struct blank){0, BLANK_SCRATCH,
+                              plan->scratch[map ? map->scratch : arg->index].zeroed};
+    if (arg->source == ARG_TENSOR || map)
+        return (struct blank){0, BLANK_ADDRESS, map ? map->tensor : arg->index};
     if (arg->source == ARG_SCALAR && arg->index < given_scalars &&
         (arg->kind == 'f' || arg->kind == 'd'))
         return (struct blank){0, arg->kind == 'f' ? BLANK_FLOAT : BLANK_DOUBLE, arg->index};

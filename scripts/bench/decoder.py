@@ -11,7 +11,7 @@ import multiprocessing
 import os
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -53,11 +53,13 @@ def tune_all(arguments: argparse.Namespace, home: Path) -> None:
     for work in arguments.works:
         for op, shapes in work.shapes().items():
             flags.setdefault(op, []).extend(f"--shape={program.pairs(shape)}" for shape in shapes)
-    for op, shapes_flags in flags.items():
-        seconds = program.tune(
-            arguments.ako, home, op, "--dtype=bf16", "--timing=chained", *shapes_flags
-        )
-        print(f"tuned {op} in {seconds:.1f} s", flush=True)
+
+    def tune(op: str) -> float:
+        return program.tune(arguments.ako, home, op, "--dtype=bf16", "--timing=chained", *flags[op])
+
+    # They take turns on the card, and compile meanwhile.
+    with ThreadPoolExecutor(len(flags)) as threads:
+        print(f"tuned in {max(threads.map(tune, flags)):.0f} s", flush=True)
 
 
 def cells(work: Work, result: Json) -> list[str]:

@@ -16,7 +16,7 @@ from timer import Launch, set_count
 from torch import Tensor
 
 SHAPES = """1x2048x4096 7x2048x4096 16x2048x4096 64x2048x4096 200x2048x4096 512x2048x4096
-    3000x2048x4096 8192x2048x4096 1x14336x4096 16x14336x4096 13x5120x2880"""
+    1500x2048x4096 8192x2048x4096 1x14336x4096 16x14336x4096 13x5120x2880"""
 
 
 def launches(function: Callable[..., Tensor], sets: list[tuple[Tensor, Tensor]]) -> list[Launch]:

@@ -1,6 +1,6 @@
 /* ako
 params: {ALIGNED: [1, 0]}
-where: m <= 1 << 30 && (!ALIGNED || k % 8 == 0 && (a.align | b.align) % 16 == 0)
+where: m <= 1 << 30 && ALIGNED == (k % 8 == 0 && (a.align | b.align) % 16 == 0)
 chains: true
 grid: ceil_div(m, 64) * ceil_div(n, 64)
 block: 128

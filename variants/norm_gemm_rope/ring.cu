@@ -1,29 +1,30 @@
 /* ako
-params: {TOKENS: [1, 4, 8, 16, 32, 64], TILES: [1, 2, 3, 4], WARPS: [4, 8], SPLIT: [1, 2], DEPTH: [2, 3, 4, 6], EARLY: [1, 0], LEAD: [1], SPREAD: [0, 1]}
+params: {TOKENS: [1, 4, 8, 16, 32, 64], TILES: [1, 2, 4], WARPS: [8, 4], DEPTH: [2, 3, 4, 6], SPLIT: [1, 2, 4], EARLY: [1, 0], SPREAD: [0, 1]}
 where:
   - (x.align | norm.align | b.align) % 16 == 0
   - m <= TOKENS && m > TOKENS / 2 - (TOKENS == 4)
-  - "WARPS * DEPTH * (16 * TILES + TOKENS + 1) * 128 <= (EARLY ? 113000 : 200000) && WARPS * DEPTH * (16 * TILES + TOKENS) * 128 >= 60000"
-  - "TILES == 1 && SPLIT == 1 || SPLIT * ceil_div((q_heads + 2 * kv_heads) * head_dim, 16 * TILES) >= sm_count * 2 / 3"
-  - SPLIT == 1 || sm >= 90 && (q_heads + 2 * kv_heads) * head_dim <= 32 * sm_count && TOKENS > 4 && EARLY
-  - EARLY || DEPTH % 2 == 0
-grid: "ceil_div(SPLIT * ceil_div((q_heads + 2 * kv_heads) * head_dim, 16 * TILES), SPREAD ? sm_count : 1) * (SPREAD ? sm_count : 1)"
-cluster: SPLIT
+  - "WARPS * DEPTH * (16 * TILES + TOKENS + 1) * 128 <= (EARLY ? 113000 : 200000)"
+  - WARPS * DEPTH * (16 * TILES + TOKENS) * 128 >= 60000
+  - EARLY || DEPTH % 2 == 0 && DEPTH <= 4 && SPREAD == (TILES == 4)
+  - TILES == 1 || (q_heads + 2 * kv_heads) * head_dim >= 12 * TILES * sm_count
+  - SPLIT == 1 || sm >= 90 && SPLIT * (q_heads + 2 * kv_heads) * head_dim <= 16 * sm_count && !SPREAD
+grid: "SPREAD ? ceil_div((q_heads + 2 * kv_heads) * head_dim, 16 * TILES * sm_count) * sm_count : ceil_div((q_heads + 2 * kv_heads) * head_dim, 16 * TILES) * SPLIT"
 block: 32 * WARPS
+cluster: SPLIT
 shared: WARPS * DEPTH * (16 * TILES + TOKENS + 1) * 128
 chains: true
 args: [x, b, x.stride0, m, norm, eps, positions, cos_table, sin_table, slots, q, k_out, v_out]
 */
 /* Each warp streams weights through a ring of shared memory: for few rows. */
 #include "ending.cuh"
-#include "gemm/stream.cuh"
+#include "gemm/ring.cuh"
 
 extern "C" __global__ void __launch_bounds__(threads)
     kernel(const T *x, const T *b, long long x_stride, int m, const T *norm, float eps,
            const long long *positions, const float *cos_table, const float *sin_table,
            const long long *slots, T *q, T *k_cache, T *v_cache)
 {
-    stream_product<RingFeed, true>(
+    ring_product<true>(
         {{x, x_stride}, b, m, norm, eps},
         RotateAndAppend{positions, cos_table, sin_table, slots, q, k_cache, v_cache});
 }

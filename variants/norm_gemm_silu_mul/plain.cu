@@ -1,6 +1,6 @@
 /* ako
 params: {ALIGNED: [1, 0]}
-where: m <= 1 << 30 && (!ALIGNED || (x.align | norm.align | b.align) % 16 == 0)
+where: m <= 1 << 30 && ALIGNED == ((x.align | norm.align | b.align) % 16 == 0)
 scratch: {weighted: 2 * m * k, scales: 4 * m}
 chains: true
 launches:

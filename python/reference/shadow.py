@@ -18,6 +18,7 @@ from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 UNIT = 2.0**-24  # fp32's unit roundoff
+VAST = 2.0**22  # from here, fp32's rounding error nears 1
 
 
 def _names(text: str) -> frozenset[str]:
@@ -35,7 +36,7 @@ _MOVES = _CASTS | _names(
 )
 _SCATTERS = _names("index_put index_put_impl scatter")
 _SELECTIONS = _names("amax amin aminmax argmax argmin kthvalue max median min sort topk")
-_WITH_MAXIMUM = _SELECTIONS | _names("softmax safe_softmax log_softmax logsumexp")
+_SOFTMAXES = _names("softmax safe_softmax log_softmax logsumexp")
 # Exact operands go into these as they are.
 _SIMPLE = _SELECTIONS | _names(
     "to_copy copy abs add ceil clamp clamp_max clamp_min div eq floor ge gt isinf isnan le lt "
@@ -170,6 +171,20 @@ def _in_fp64(op: Op, func: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
         torch.set_default_dtype(default)
 
 
+def _without_vast_rows(op: Op, wide: Tensor) -> Tensor:
+    """A kernel may take off a rounded maximum. That cancels, unless its error overflows `exp`."""
+    logits = _shadow(op.reals[0])
+    if logits is None or logits.numel() == 0:
+        return wide
+    top = logits.amax(op.named["dim"], keepdim=True).nan_to_num(0, 0, 0)
+    # Any score can be the maximum so far, but a vast negative one among small ones is a mask.
+    least = logits.nan_to_num(0, 0, 0).amin(op.named["dim"], keepdim=True)
+    is_vast = (top.abs() > VAST) | ((least < -VAST) & (top.max() > VAST))
+    return wide.masked_fill(
+        is_vast.reshape(wide.shape) if wide.dim() < top.dim() else is_vast, math.nan
+    )
+
+
 class Shadowed(TorchDispatchMode):
     def __init__(self, generator: torch.Generator | None = None) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
@@ -232,6 +247,8 @@ class Shadowed(TorchDispatchMode):
         if self.generator and op.name == "gelu":
             # 1 + erf(x) cancels.
             wide = wide + self._steps(wide) * unrounded(op.reals[0]).abs() * UNIT
+        if self.generator and op.name in _SOFTMAXES:
+            wide = _without_vast_rows(op, wide)
         _keep(result, wide)
         return result
 
@@ -247,7 +264,7 @@ class Shadowed(TorchDispatchMode):
         if _is_view(func):
             return func(*args, **kwargs)
         op = Op(func, args, kwargs)
-        self.selects |= op.name in _WITH_MAXIMUM
+        self.selects |= op.name in _SELECTIONS or op.name in _SOFTMAXES
         if op.is_exact():
             return func(*args, **kwargs)
         wide_args = self._widen(op, args)

@@ -113,6 +113,15 @@ def test_what_the_function_itself_overflows_is_not_judged(device: str) -> None:
     assert budget[1] == torch.inf
 
 
+def test_vast_scores_are_not_judged_but_masked_ones_are(device: str) -> None:
+    def weights(x: Any) -> Any:
+        return (x * 1.1 - 1e9 * (torch.arange(64, device=x.device) < 9)).softmax(-1)
+
+    x = draw(device, 16, 64, dtype=torch.float32)
+    assert (expect(weights, [x], [16, 64])[1] < 1e-4).all()
+    assert expect(weights, [x * 1e8], [16, 64])[1].isinf().all()
+
+
 def test_integers_are_exact_except_at_a_tie(device: str) -> None:
     x = torch.tensor([1.0, 0.35, 2.0], device=device)
     value, budget = expect(lambda x: (x * 10).round().to(torch.int8), [x], [3])

@@ -270,6 +270,9 @@ bool contract_screen(struct rig *rig, const struct plan *plan, json_t *record, a
     if (!attempt(&inquiry, trial_of_case(rig, &recipe_normal, 0)))
         return false;
     json_object_set_new(record, "allclose", json_boolean(!inquiry.total.far));
+    struct recipe timed = supplied_timed_recipe(rig);
+    if (timed.supplied && !attempt(&inquiry, trial_of_case(rig, &timed, 0)))
+        return false;
     const struct recipe *second = case_elements(rig) < LARGE_ELEMENTS ? &recipe_spikes : NULL;
     return !second || attempt(&inquiry, trial_of_case(rig, second, 3));
 }

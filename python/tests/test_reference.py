@@ -148,7 +148,6 @@ def test_real_inputs_are_checked_timed_and_replayed(command: Command, device: st
     (result,) = results(command(int(former_is_rejected), *flags, "--inputs", "real.safetensors"))
     (wrong,) = [each for each in result["candidates"] if each["verdict"] == "wrong"]
     assert "on real (real.safetensors) inputs" in wrong["reason"]
-    assert "while it was being timed" in wrong["reason"]
     assert "y[2, 7] is 0" in command(1, *wrong["replay"].split()[1:])
     assert "timed with real.safetensors" in command(0, "explain", "--cache", "cache.json")
     (again,) = results(command(0, *flags, "--inputs", "real.safetensors"))

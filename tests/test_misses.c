@@ -91,12 +91,13 @@ static void test_a_miss_is_tuned_once_and_served_until_the_op_changes(G_GNUC_UNU
 static void test_recorded_misses_can_be_tuned(G_GNUC_UNUSED void **state)
 {
     open_with((ako_options){
-        .cpu = true, .on_miss = AKO_MISS_REFERENCE, .record = sandbox_path("ako.yaml")});
+        .cpu = true, .on_miss = AKO_MISS_REFERENCE, .record = sandbox_path("new/misses/ako.yaml")});
     expect_ok(run(3) && run(4) && run(1), &err);
     assert_string_equal(choice.variant, "reference");
     assert_string_equal(
-        sandbox_run(0, "grep -c columns ako.yaml && ! test -e home/kernel_cache.json"), "2\n");
-    sandbox_run(0, "ako tune --device cpu && rm ako.yaml");
+        sandbox_run(0, "grep -c columns new/misses/ako.yaml && ! test -e home/kernel_cache.json"),
+        "2\n");
+    sandbox_run(0, "cd new/misses && ako tune --device cpu");
     open_with(
         (ako_options){.cpu = true, .on_miss = AKO_MISS_FAIL, .record = sandbox_path("shift.cu")});
     expect_ok(run(4) && run(1), &err);

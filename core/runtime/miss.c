@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Asks the program for the catalog again, or with a question for a reference, and shelves it. */
@@ -39,10 +40,21 @@ static bool append_miss(int file, const char *text)
     return length >= 0 && dprintf(file, "%s  - %s\n", length ? "" : start, text) >= 0;
 }
 
+/* A folder that cannot be made shows as the error of opening the file. */
+static int open_record(const char *path)
+{
+    autofree char *folder = strdup(path);
+    for (char *slash = folder; slash && (slash = strchr(slash, '/')); *slash++ = '/') {
+        *slash = '\0';
+        mkdir(folder, 0777);
+    }
+    return open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+}
+
 static bool append_line(const char *path, const json_t *miss, ako_error *err)
 {
     autofree char *text = json_dumps(miss, 0);
-    int file = text ? open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666) : -1;
+    int file = text ? open_record(path) : -1;
     bool ok = (file >= 0 && append_miss(file, text)) ||
               fail(err, AKO_UNAVAILABLE, "cannot record the miss in %s: %m%s", path,
                    errno == EEXIST ? " and is not such a record; name a new one" : "");

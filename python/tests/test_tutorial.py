@@ -28,11 +28,12 @@ def test_the_tutorial_works(device: str, tmp_path: Path) -> None:
     has_torch = importlib.util.find_spec("torch") is not None
     prelude = f'python3() {{ "{sys.executable}" "$@"; }}\n'
     if not shutil.which("pkg-config"):
-        prelude += f"pkg-config() {{ echo -I{PREFIX}/include -L{PREFIX}/lib -lako; }}\n"
+        flags = f"-I{PREFIX}/include -L{PREFIX}/lib -lako"
+        answer = f"[[ $1 == --cflags ]] && echo {flags} || echo {PREFIX}/lib"
+        prelude += f"pkg-config() {{ {answer}; }}\n"
     paths = {
         "PATH": f"{PREFIX}/bin:/usr/local/cuda/bin",
         "PKG_CONFIG_PATH": PREFIX / "lib" / "pkgconfig",
-        "LD_LIBRARY_PATH": PREFIX / "lib",
         "PYTHONPATH": PREFIX.parents[1],
     }
     paths = {name: f"{first}:{os.getenv(name, '')}".rstrip(":") for name, first in paths.items()}

@@ -12,6 +12,6 @@ struct progress {
 void progress_start(struct progress *progress, int total);
 void progress_begin_case(struct progress *progress, const char *label);
 /* A tune_options.progress, whose listener is a struct progress. */
-void progress_update(void *progress, int candidates, double share);
+void progress_update(void *listener, int candidates, double share);
 /* Takes `outcome`. */
 void progress_end_case(struct progress *progress, char *outcome);

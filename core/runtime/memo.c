@@ -62,6 +62,7 @@ SPECIALISED bool has_room(const struct key_sink *sink, int words)
 SPECIALISED void append(struct key_sink *sink, uint64_t word)
 {
     if (!sink->record) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a sink has one or the other */
         sink->key->words[sink->length++] = word;
         sink->sum = (sink->sum << 13 | sink->sum >> 51) + word * UINT64_C(0x9e3779b97f4a7c15);
     } else {

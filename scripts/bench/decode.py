@@ -34,6 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--shapes", type=words, default=["*"], help="patterns, such as 'gqa* trace 16x*'")
     add("--every", type=int, default=1, help="take one in this many of each op's workloads")
     add("--timing", type=words, default=list(AKO_NAMES), help="lone, chained or both")
+    add("--zeroed-scratch", action="store_true", help="pass it, which saves a memset")
     add("--replays", type=int, default=9)
     add("--launches", type=int, default=200, help="the most in one graph")
     arguments = parser.parse_args()
@@ -109,7 +110,7 @@ def main() -> int:
     for case in arguments.cases:
         began = time.perf_counter()
         row = {"op": case.op, "source": case.source, "shape": case.name, "bytes": case.bytes_moved}
-        row |= contenders.measure(case, names, arguments.replays, arguments.launches)
+        row |= contenders.measure(case, names, arguments)
         rows.append(
             row
             | {"winners": winners(case, entries), "seconds": round(time.perf_counter() - began, 2)}

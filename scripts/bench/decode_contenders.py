@@ -1,5 +1,6 @@
 """ako on a shuffled, paged cache, and its peers on the same tokens laid out as they like best."""
 
+from argparse import Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -56,7 +57,7 @@ def attention(backend: SDPBackend, fold: bool, x: Inputs) -> torch.Tensor:
 
 
 def peers(case: Case) -> dict[str, Callable[[Inputs], torch.Tensor]]:
-    if case.op == MLA:  # cuDNN and FlashAttention-2 refuse heads of 576
+    if case.op == MLA:  # FlashAttention-2 takes heads of up to 256
         return {
             "efficient": partial(attention, SDPBackend.EFFICIENT_ATTENTION, True),
             "cublas": products,
@@ -103,10 +104,15 @@ def offsets(case: Case, ragged: bool) -> torch.Tensor:
     return torch.nn.functional.pad(torch.cat([cuts, torch.tensor([case.pages])]), (1, 0))
 
 
-def ako_launches(case: Case, sets: list[Inputs], names: dict[str, str]) -> dict[str, list[Launch]]:
+def ako_launches(
+    case: Case, sets: list[Inputs], names: dict[str, str], zeroed: bool
+) -> dict[str, list[Launch]]:
     count, order = len(sets), torch.randperm(case.pages)
     tensors, indices = ako_tensors(case, sets, order), copies(order, count)
     last = copies(torch.full([case.batch], (case.length - 1) % case.page_size + 1), count)
+    scratch = (
+        {"zeroed_scratch": order.new_zeros(1 << 13, dtype=torch.uint8).cuda()} if zeroed else {}
+    )
     launches: dict[str, list[Launch]] = {}
     for ragged in [False, True][: case.batch]:
         calls = list(
@@ -114,7 +120,9 @@ def ako_launches(case: Case, sets: list[Inputs], names: dict[str, str]) -> dict[
         )
         for timing, name in names.items():
             op = ako_op(case.op, timing == "chained", "fail")
-            launches[name + " ragged" * ragged] = [partial(op, *call, SCALE) for call in calls]
+            launches[name + " ragged" * ragged] = [
+                partial(op, *call, SCALE, **scratch) for call in calls
+            ]
     return launches
 
 
@@ -130,12 +138,12 @@ def alone(function: Callable[..., torch.Tensor], *args: object) -> Launch:
     return lambda: (function(*args),)
 
 
-def measure(case: Case, names: dict[str, str], replays: int, most_launches: int) -> Json:
+def measure(case: Case, names: dict[str, str], options: Namespace) -> Json:
     torch.manual_seed(case.length)
-    count = min(set_count(case.bytes_moved), most_launches)
+    count = min(set_count(case.bytes_moved), options.launches)
     sets = draw(case, count)
     halves = torch.randn(count, case.bytes_moved // 512 * 128, dtype=torch.bfloat16, device="cuda")
-    launches = ako_launches(case, sets, names)
+    launches = ako_launches(case, sets, names, options.zeroed_scratch)
     launches["copy"] = [alone(torch.neg, half) for half in halves]
     launches |= {name: [alone(peer, x) for x in sets] for name, peer in peers(case).items()}
     graphs, failures = {}, {}
@@ -146,7 +154,7 @@ def measure(case: Case, names: dict[str, str], replays: int, most_launches: int)
             graphs[name] = Graph(each)
         except Exception as error:
             failures[name] = describe(error)
-    times = zip(graphs, median_us(list(graphs.values()), replays), strict=True)
+    times = zip(graphs, median_us(list(graphs.values()), options.replays), strict=True)
     return {
         "device": torch.cuda.get_device_name(),
         "launches": count,

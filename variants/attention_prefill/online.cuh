@@ -42,6 +42,13 @@ struct Online {
             top[row] = raised;
             total[row] *= fade[row];
         }
+        /* A fused multiply-add would keep what rounding took off a huge top, and overflow. */
+        if (__builtin_expect(__any_sync(~0u, fmaxf(fabsf(top[0]), fabsf(top[1])) > 0x1p20f), 0)) {
+#pragma unroll
+            for (int i = 0; i < Count; i++)
+                scores[i] = __fmul_rn(scores[i], scale);
+            scale = 1;
+        }
 #pragma unroll
         for (int i = 0; i < Count; i++) {
             scores[i] = quick_exp2(fmaf(scores[i], scale, -top[i / 2 % 2]));

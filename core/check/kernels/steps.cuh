@@ -136,13 +136,14 @@ template <class Team, class Term> AKO_INLINE auto ako_max_over(Team team, long l
     return team.join(most, [](Value a, Value b) { return ako_max(a, b); });
 }
 
-// The indices of one step. Its leading one may be cut down to one slice of several.
+// The indices of one step. Its leading one may be cut down to one slice: of a power of two, or
+// of as many as it has values.
 template <int RANK> struct ako_space {
     long long extents[RANK], slice, slices;
 
     AKO_INLINE long long edge(long long which) const
     {
-        return slices == extents[0] ? which : extents[0] * which / slices;
+        return slices == extents[0] ? which : extents[0] * which >> (63 - __clzll(slices));
     }
 
     template <class... Indices> AKO_INLINE long long flat(long long lead, Indices... others) const

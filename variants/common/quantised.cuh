@@ -51,10 +51,13 @@ template <int Depth, int Sets> struct Activations {
     }
 };
 
+/* How a kernel overlaps its neighbours. The last two fill the rings with weights before they wait, and
+ * the last lets the next kernel start only once it has asked for all of its own. */
+enum { waits_first, fetches_first, signals_late };
+
 /* A block takes Tiles tiles and Tokens rows of a, and each of its Split warps every Split-th unit.
- * A warp has a ring of Depth stages to itself, so the loop has no barrier. Early stages of weights
- * are asked for before the kernel ahead has ended. */
-template <class Format, int Tokens, int Tiles, int Split, int Depth, int Early> struct Streamer {
+ * A warp has a ring of Depth stages to itself, so the loop has no barrier. */
+template <class Format, int Tokens, int Tiles, int Split, int Depth> struct Streamer {
     static constexpr int sets = divide_up(Tokens, 8), spans = Format::depth / 32;
     static constexpr int units = K / Format::depth, tiles = N / 16,
                          rounds = divide_up(units, Split);
@@ -64,7 +67,7 @@ template <class Format, int Tokens, int Tiles, int Split, int Depth, int Early> 
 
     struct Stage {
         uint4 weights[Tiles][2][32];
-        uint4 activations[spans][Tokens][4];
+        uint4 activations[Tokens][4 * spans];
         uint4 notes[Tiles][4];
     };
     union Ring {
@@ -87,76 +90,100 @@ template <class Format, int Tokens, int Tiles, int Split, int Depth, int Early> 
     __device__ __forceinline__ long long first_unit(int tile) const
     {
         tile += first_tile;
-        return (long long)(tiles % Tiles ? min(tile, tiles - 1) : tile) * units + warp;
+        return (long long)(tiles % Tiles ? min(tile, tiles - 1) : tile) * units;
     }
     __device__ __forceinline__ bool has_round(int round) const
     {
         return units % Split ? round * Split + warp < units : round < rounds;
     }
 
-    __device__ __forceinline__ void fetch_weights(Stage &stage, int round) const
+    /* Blocks start at different columns, so that they do not all ask L2 for the same activations. */
+    __device__ __forceinline__ int unit_of(int round) const
+    {
+        constexpr bool rotates = Tokens >= 8 && Tiles > 2 && units % Split == 0;
+        return (rotates ? unsigned(round + first_tile / Tiles) % rounds : round) * Split + warp;
+    }
+
+    /* The notes of all tiles come with the first. */
+    __device__ __forceinline__ void fetch_weights(Stage &stage, int round, int tile) const
     {
         if constexpr (note_chunks > 0)
-            if (lane < note_chunks) {
-                int tile = lane / Format::note_chunks, chunk = lane % Format::note_chunks;
-                copy_async(&stage.notes[tile][chunk],
-                           format.note_source(first_unit(tile) + round * Split, chunk));
+            if (tile == 0 && lane < note_chunks) {
+                int own = lane / Format::note_chunks, chunk = lane % Format::note_chunks;
+                copy_async(&stage.notes[own][chunk],
+                           format.note_source(first_unit(own) + unit_of(round), chunk));
             }
-#pragma unroll
-        for (int i = 0; i < 2 * Tiles; i++)
-            copy_async(&stage.weights[i / 2][i % 2][lane],
-                       w + (first_unit(i / 2) + round * Split) * 64 + i % 2 * 32 + lane);
+        const uint4 *from = w + (first_unit(tile) + unit_of(round)) * 64 + lane;
+        copy_async(&stage.weights[tile][0][lane], from);
+        copy_async(&stage.weights[tile][1][lane], from + 32);
+    }
+
+    /* Odd tokens swap their spans in pairs, so that two tokens' reads fall in different banks. */
+    __device__ __forceinline__ static uint4 &activation(Stage &stage, unsigned token,
+                                                        unsigned chunk)
+    {
+        return stage.activations[token][chunk ^ token % 2 * 4];
     }
 
     __device__ __forceinline__ void fetch_activations(Stage &stage, int round) const
     {
 #pragma unroll
         for (int i = 0; i < divide_up(activation_chunks, 32); i++) {
-            /* Eight lanes fill 128 bytes of shared memory: one span of two tokens. */
-            constexpr int pair = Tokens > 1 ? 2 : 1;
-            unsigned quad = (32 * i + lane) / 4, span = quad / pair % spans;
-            int token = quad / (pair * spans) * pair + quad % pair;
+            int token = i * 8 / spans + lane / (4u * spans), chunk = lane % (4u * spans);
             if (activation_chunks % 32 == 0 || lane < activation_chunks)
-                copy_async(&stage.activations[span][token][lane % 4],
+                copy_async(&activation(stage, token, chunk),
                            a + min(first_token + token, m - 1) * a_stride +
-                               (round * Split + warp) * Format::depth + span * 32 + lane % 4 * 8);
+                               unit_of(round) * Format::depth + chunk * 8);
         }
     }
 
-    __device__ __forceinline__ void fetch(Stage &stage, int round, bool has_weights) const
+    /* One group of copies: a tile, and with the first tile the activations. */
+    __device__ __forceinline__ void fetch(Stage &stage, int round, int tile, bool has_weights) const
     {
-        if (has_round(round)) {
+        if (has_round(round) && tile == 0)
             fetch_activations(stage, round);
-            if (!has_weights)
-                fetch_weights(stage, round);
-        }
+        if (has_round(round) && !has_weights)
+            fetch_weights(stage, round, tile);
         copies_commit();
     }
 
-    /* The stage moves to registers first, so that it fills again during the arithmetic. */
-    __device__ __forceinline__ void consume(Stage &stage, int round)
+    __device__ __forceinline__ static void read(unsigned *to, uint4 from)
     {
-        Activations<Format::depth, sets> activations;
-        typename Format::Note notes[Tiles];
-        unsigned bits[Tiles][8];
-        auto read = [](unsigned *to, uint4 from) { memcpy(to, &from, sizeof from); };
-        copies_wait<Depth - 1>();
+        memcpy(to, &from, sizeof from);
+    }
+
+    /* Reads what other lanes copied. */
+    __device__ __forceinline__ void read_shared(Stage &stage,
+                                                Activations<Format::depth, sets> &activations,
+                                                typename Format::Note (&notes)[Tiles]) const
+    {
         __syncwarp();
 #pragma unroll
         for (int i = 0; i < sets * spans; i++)
             read(&activations.words[i % sets][i / sets * 4],
-                 stage.activations[i / sets][(i % sets * 8 + lane / 4) % Tokens][lane % 4]);
-#pragma unroll
-        for (int tile = 0; tile < Tiles; tile++) {
-            notes[tile] = Format::read_note(stage.notes[tile]);
-            read(bits[tile], stage.weights[tile][0][lane]);
-            read(bits[tile] + 4, stage.weights[tile][1][lane]);
-        }
-        __syncwarp();
-        fetch(stage, round + Depth, false);
+                 activation(stage, (i % sets * 8 + lane / 4u) % Tokens, i / sets * 4 + lane % 4u));
 #pragma unroll
         for (int tile = 0; tile < Tiles; tile++)
-            Format::add(sums[tile], bits[tile], notes[tile], activations);
+            notes[tile] = Format::read_note(stage.notes[tile]);
+        __syncwarp();
+    }
+
+    /* A tile moves to registers first, so that its place fills again during the arithmetic. */
+    __device__ __forceinline__ void consume(Stage &stage, int round)
+    {
+        Activations<Format::depth, sets> activations;
+        typename Format::Note notes[Tiles];
+#pragma unroll
+        for (int tile = 0; tile < Tiles; tile++) {
+            unsigned bits[8];
+            copies_wait<Depth * Tiles - 1>();
+            if (tile == 0)
+                read_shared(stage, activations, notes);
+            read(bits, stage.weights[tile][0][lane]);
+            read(bits + 4, stage.weights[tile][1][lane]);
+            fetch(stage, round + Depth, tile, false);
+            Format::add(sums[tile], bits, notes[tile], activations);
+        }
     }
 
     /* A warp finishes every Split-th fragment. This is the first of a lane's two rows in it. */
@@ -192,7 +219,7 @@ template <class Format, int Tokens, int Tiles, int Split, int Depth, int Early> 
     }
 
     /* Blocks that share weights are neighbours, so that one read from memory serves them all. */
-    template <bool SignalsLate> __device__ __forceinline__ void run()
+    template <int Start> __device__ __forceinline__ void run()
     {
         extern __shared__ uint4 memory[];
         unsigned token_blocks = Tokens < 32 ? 1 : (m + Tokens - 1) / Tokens;
@@ -200,23 +227,23 @@ template <class Format, int Tokens, int Tiles, int Split, int Depth, int Early> 
         first_tile = blockIdx.x / token_blocks * Tiles;
         first_token = blockIdx.x % token_blocks * Tokens;
         Stage *stages = rings[warp].stages;
-        if (!SignalsLate)
+        if (Start != signals_late)
             chain_signal();
 #pragma unroll
-        for (int round = 0; round < Early; round++)
-            if (has_round(round))
-                fetch_weights(stages[round], round);
+        for (int i = 0; i < Depth * Tiles; i++)
+            if (Start != waits_first && has_round(i / Tiles))
+                fetch_weights(stages[i / Tiles], i / Tiles, i % Tiles);
         chain_wait();
 #pragma unroll
-        for (int round = 0; round < Depth; round++)
-            fetch(stages[round], round, round < Early);
+        for (int i = 0; i < Depth * Tiles; i++)
+            fetch(stages[i / Tiles], i / Tiles, i % Tiles, Start != waits_first);
         float scales[owned][2];
 #pragma unroll
         for (int i = 0; i < 2 * owned; i++)
             scales[i / 2][i % 2] = format.row_scale(min(row_of(i / 2) + i % 2 * 8, int(N) - 1));
 #pragma unroll 1
         for (int round = 0, slot = 0; has_round(round); round++) {
-            if (SignalsLate && !has_round(round + Depth))
+            if (Start == signals_late && !has_round(round + Depth))
                 chain_signal();
             consume(stages[slot], round);
             slot = slot == Depth - 1 ? 0 : slot + 1;

@@ -20,6 +20,13 @@ static const char *const CHECKS[] = {
     "packed:BYTES=16,THREADS=64,STEPS=1,HINTS=32",
     "silu_mul --dtype fp16 --shape rows=3,hidden=1096,gate.stride0=2192,up.stride0=2192 --only "
     "packed:BYTES=8,THREADS=128,STEPS=1,HINTS=4",
+    "gemm --dtype fp16 --shape m=3,n=21,k=520 --only ring:TILES=1,WARPS=8,DEPTH=3,SPREAD=1",
+    "gemm --dtype bf16 --shape m=66,n=21,k=37 --only plain",
+    "gemm_add --dtype bf16 --shape m=9,n=24,k=1160 --only ring:WARPS=4,DEPTH=4,EARLY=1,SPREAD=0",
+    "norm_gemm_silu_mul --shape m=1,n=56,k=136 --only ring:TILES=2,WARPS=4,DEPTH=4,EARLY=0 --only "
+    "plain",
+    "norm_gemm_rope --shape m=2,k=72,q_heads=2,kv_heads=1,head_dim=16,max_positions=9,num_slots=9 "
+    "--only ring:TILES=1,WARPS=8,DEPTH=4,EARLY=1,SPREAD=1",
     ROPE "tokens=3,rotary_dim=64,style=neox --dtype bf16 --only "
          "packed:BYTES=8,HEADS=1,BLOCKS=2,HINTS=32 --only unaligned:HEADS=4",
     ROPE "tokens=130,rotary_dim=32,style=interleaved,q.stride0=640,k.stride0=640 --dtype fp16 "

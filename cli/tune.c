@@ -22,6 +22,23 @@ static bool needs_tuning(const struct tuning *tuning, const struct agenda_item *
     return tuning->retune || !item->is_current;
 }
 
+/* Whether the store has, or can get again, the binaries of the winner and of the entry's own kernel. */
+static bool rebuild(run *self, const struct agenda_item *item)
+{
+    if (!tuner_rebuild(self->tuner, &item->tuned, entry_text(item->stored, "winner.plan.binary")))
+        return false;
+    const json_t *kernel = entry_get(item->stored, "own.winner");
+    if (!kernel)
+        return true;
+    struct tune_case own = item->tuned;
+    own.reference_holds = g_str_equal(entry_text(kernel, "variant"), "reference");
+    own.holder_params = entry_get(kernel, "params");
+    own.holder = json_is_object(own.holder_params)
+                     ? agenda_find_variant(self->agenda, item, entry_text(kernel, "source"), NULL)
+                     : NULL;
+    return tuner_rebuild(self->tuner, &own, entry_text(kernel, "plan.binary"));
+}
+
 /* Counts the cases to tune, and starts compiling them all. */
 static bool prepare(struct tuning *tuning, ako_error *err)
 {
@@ -33,9 +50,7 @@ static bool prepare(struct tuning *tuning, ako_error *err)
     for (guint i = 0; i < self->agenda->items->len; i++) {
         struct agenda_item *item = self->agenda->items->pdata[i];
         item->tuned.budget_s = tuning->budget_s;
-        item->is_current =
-            item->is_current && tuner_rebuild(self->tuner, &item->tuned,
-                                              entry_text(item->stored, "winner.plan.binary"));
+        item->is_current = item->is_current && rebuild(self, item);
         if (!needs_tuning(tuning, item))
             continue;
         if ((count++ == 0 && !cache_check_writable(self->cache, err)) ||

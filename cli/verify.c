@@ -108,10 +108,13 @@ static bool validate_winners(struct verification *self, ako_error *err)
         return false;
     for (size_t i = 0; i < json_array_size(self->chosen.entries); i++) {
         const json_t *entry = json_array_get(self->chosen.entries, i);
-        if (g_str_equal(entry_text(entry, "key.device"), tuner_device(tuner)->name) &&
-            survey_standing(self->chosen.specs, entry, NULL) != STANDING_INVALID &&
-            !validate_winner(self, tuner, &options, entry, err))
-            return false;
+        json_auto_t *own = entry_get(entry, "own") ? entry_own(entry) : NULL;
+        const json_t *choices[] = {entry, own, NULL};
+        for (const json_t **choice = choices; *choice; choice++)
+            if (g_str_equal(entry_text(entry, "key.device"), tuner_device(tuner)->name) &&
+                survey_standing(self->chosen.specs, *choice, NULL) != STANDING_INVALID &&
+                !validate_winner(self, tuner, &options, *choice, err))
+                return false;
     }
     return self->validated || self->failures ||
            fail(err, AKO_CHECK_FAILED, "no decision is for this device, %s; 'ako tune' makes them",

@@ -1,6 +1,7 @@
 /* libako with the ako program behind it, on the CPU device. */
 #include "tests/support/expect.h"
 
+#include "cache/entry.h"
 #include "device/cuda_driver.h"
 #include "tests/fake_cuda/fake_cuda.h"
 #include <signal.h>
@@ -133,6 +134,31 @@ static void test_a_miss_that_cannot_be_tuned_names_the_cure(G_GNUC_UNUSED void *
     expect_error(ako_get_op(cache, "shift", &err), &err, AKO_UNAVAILABLE, "set AKO_PROGRAM");
 }
 
+/* As if a library had won on another machine, and the real winner were the entry's own kernel. */
+static void test_the_own_kernel_serves_where_the_library_is_absent(G_GNUC_UNUSED void **state)
+{
+#define TUNE_SHIFT "ako tune shift.yaml --device cpu --dtype fp32 --shape rows=7,columns=40"
+    sandbox_run(0, TUNE_SHIFT);
+    json_t *file = sandbox_read_json("home/kernel_cache.json");
+    json_t *entry = json_array_get(entry_get(file, "entries"), 0);
+    json_object_set_new(entry, "own",
+                        json_pack("{so sO}", "winner", json_deep_copy(entry_get(entry, "winner")),
+                                  "serves", entry_get(entry, "serves")));
+    json_object_set_new(entry_get(entry, "winner.plan"), "steps",
+                        json_from("[{'library': 'cublaslt_matmul', 'args': ['x', 'x', 'y', '1', "
+                                  "'1', '1', '1', '1', '1', '0', 'x', '0']}]"));
+    json_dump_file(file, sandbox_path("home/kernel_cache.json"), 0);
+    assert_holds(sandbox_run(0, "rm -r home/store && " TUNE_SHIFT), "0 tuned");
+    open_with((ako_options){.cpu = true, .on_miss = AKO_MISS_FAIL});
+    expect_ok(run(7), &err);
+    assert_lacks(sandbox_run(0, "ako export --bundle bundle && cat bundle/shift.json"), "cublaslt");
+    assert_holds(sandbox_run(0, "ako cache verify --validate --device cpu"), "validated 2");
+
+    json_object_set_new(entry_get(entry, "own.winner.plan"), "binary", json_string("lost"));
+    json_dump_file(file, sandbox_path("home/kernel_cache.json"), 0);
+    assert_holds(sandbox_run(0, TUNE_SHIFT), "1 tuned");
+}
+
 static void test_the_export_command_writes_c_for_one_gpu(G_GNUC_UNUSED void **state)
 {
     sandbox_run(0, "ako tune shift.yaml --device cpu --dtype fp32 --shape rows=1,columns=8");
@@ -153,6 +179,7 @@ int main(void)
         TEST(test_recorded_misses_can_be_tuned),
         TEST(test_a_warm_up_serves_its_whole_range),
         TEST(test_a_miss_that_cannot_be_tuned_names_the_cure),
+        TEST(test_the_own_kernel_serves_where_the_library_is_absent),
         TEST(test_the_export_command_writes_c_for_one_gpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

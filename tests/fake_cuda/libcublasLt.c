@@ -30,6 +30,7 @@ static int set(int64_t *object, int attribute, const void *value, size_t size)
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
+// NOLINTBEGIN(misc-unused-parameters)
 // clang-format off
 int cublasLtCreate(void **handle) { *handle = &fake_cublaslt; return fake_cublaslt.starts ? 0 : FAILED; }
 int cublasLtMatmulDescCreate(int64_t **made, int compute, int scale) { return create(made, compute, scale, 0, 0); }
@@ -66,3 +67,4 @@ int cublasLtMatmul(void *handle, void *operation, const float *alpha, int64_t a,
     fake_cublaslt.algorithm = *algorithm;
     return 0;
 }
+// NOLINTEND(misc-unused-parameters)

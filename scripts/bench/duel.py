@@ -79,6 +79,8 @@ class Duel:
 
 @cache
 def copy_bytes_per_us() -> float:
+    """By a kernel: in a graph, `copy_` goes to the copy engine, which is far slower."""
     source = torch.randn(1 << 28, dtype=torch.bfloat16, device="cuda")
     target = torch.empty_like(source)
-    return 2 * source.nbytes / median_us([Graph([lambda: (target.copy_(source),)] * 2)], 5)[0]
+    graph = Graph([lambda: (torch.neg(source, out=target),)] * 2)
+    return 2 * source.nbytes / median_us([graph], 5)[0]

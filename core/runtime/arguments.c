@@ -191,6 +191,23 @@ static bool read_scalars(const ako_call *call, struct request *request, ako_erro
     return true;
 }
 
+/* Sizes such as [2, 3] and [3, 2] flatten alike, but are a batch and a sequence mixed up. */
+static bool leading_dimensions_agree(const ako_op *op, const ako_call *call, int index,
+                                     ako_error *err)
+{
+    const struct tensor *tensors = op->any->tensors;
+    int extra = call->tensors[index].rank - tensors[index].rank;
+    for (int i = 0; extra > 0 && i < index; i++)
+        if (call->tensors[i].rank - tensors[i].rank == extra &&
+            op->dimensions[i][0].axis == op->dimensions[index][0].axis &&
+            memcmp(call->tensors[i].shape, call->tensors[index].shape,
+                   (extra + 1) * sizeof(int64_t)) != 0)
+            return fail(err, AKO_BAD_INPUT,
+                        "%s and %s have different leading dimensions; reshape one if that is meant",
+                        tensors[i].name, tensors[index].name);
+    return true;
+}
+
 bool request_read(const ako_op *op, const ako_call *call, struct request *request, ako_error *err)
 {
     const struct signature *signature = request->signature = signature_of(op, call, err);
@@ -211,7 +228,8 @@ bool request_read(const ako_op *op, const ako_call *call, struct request *reques
         return true;
     request->max_span = 0;
     for (int i = 0; i < signature->tensor_count; i++)
-        if (!read_layout(request, i, &call->tensors[i], err))
+        if (!leading_dimensions_agree(op, call, i, err) ||
+            !read_layout(request, i, &call->tensors[i], err))
             return false;
     if (!call_check_axes(signature, &request->call, err) || !overlap_check(request, err))
         return false;

@@ -57,9 +57,23 @@ static bool is_in_place(const struct tensor *tensor, const struct call *call, in
            memcmp(output->strides, input->strides, tensor->rank * sizeof(int64_t)) == 0;
 }
 
+/* No copy can make two results fit one place. */
+static bool outputs_are_apart(const struct request *request, ako_error *err)
+{
+    const struct tensor *tensors = request->signature->tensors;
+    for (int i = request->signature->tensor_count - 1; i >= 0 && tensors[i].is_output; i--)
+        for (int j = i - 1; j >= 0 && tensors[j].is_output; j--)
+            if (overlap(request, i, j))
+                return fail(err, AKO_BAD_INPUT, "%s overlaps %s; give it memory of its own",
+                            tensors[i].name, tensors[j].name);
+    return true;
+}
+
 bool overlap_check(struct request *request, ako_error *err)
 {
     const struct tensor *tensors = request->signature->tensors;
+    if (!outputs_are_apart(request, err))
+        return false;
     for (int i = request->signature->tensor_count - 1; i >= 0 && tensors[i].is_output; i--) {
         bool in_place = tensors[i].alias >= 0 && is_in_place(&tensors[i], &request->call, i);
         request->call.tensors[i].in_place = in_place;

@@ -50,6 +50,10 @@ def test_out_may_be_an_input_or_overlap_one(device: str, load: Callable) -> None
     x, total = base[:4], base[:4] + residual
     load("add_rmsnorm")(x, residual, w, out=(x, residual))
     close((x, residual), (norm(total, w), total))
+    with pytest.raises(ako.InputError, match="total overlaps y"):
+        load("add_rmsnorm")(x, residual, w, out=(x, x))
+    with pytest.raises(ako.InputError, match="different leading dimensions"):
+        load("add_rmsnorm")(x.view(1, 4, 16), residual.view(2, 2, 16), w)
 
 
 def rotated(x: Any, cos: Any, sin: Any) -> Any:

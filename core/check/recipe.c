@@ -67,7 +67,7 @@ static const struct recipe length_kinds[] = {
     {.name = "empty", .lengths = LENGTHS_EMPTY},
 };
 
-enum { SPECIAL_PHASES = 5, MAX_COVERING_DRAWS = 512, WEIGHTED_TERMS = 4 };
+enum { SPECIAL_PHASES = 5 };
 
 uint64_t seed_mix(uint64_t seed, uint64_t salt)
 {
@@ -138,7 +138,7 @@ GArray *recipes_of_every_kind(const struct signature *signature, struct reductio
     return recipes;
 }
 
-static bool is_real_input(const struct tensor *tensor)
+bool tensor_is_real_input(const struct tensor *tensor)
 {
     return !tensor->is_output && !dtype_info(tensor->dtype)->is_integer;
 }
@@ -152,7 +152,7 @@ GArray *recipes_of_sequences(const struct signature *signature, struct reduction
     unsigned reals = 0;
     for (int i = 0; i < signature->tensor_count; i++) {
         has_lengths |= domain_gives_lengths(&signature->tensors[i].domain);
-        reals |= (unsigned)is_real_input(&signature->tensors[i]) << i;
+        reals |= (unsigned)tensor_is_real_input(&signature->tensors[i]) << i;
     }
     if (has_lengths)
         g_array_append_vals(recipes, length_kinds, G_N_ELEMENTS(length_kinds));
@@ -176,129 +176,12 @@ GArray *recipes_of_sequences(const struct signature *signature, struct reduction
     return recipes;
 }
 
-/* So few terms that the loss of one moves the coarsest output by more than its budget. */
-static int64_t terms_that_show(const struct signature *signature)
-{
-    int64_t terms = 512;
-    for (int i = 0; i < signature->tensor_count; i++) {
-        enum dtype dtype = signature->tensors[i].dtype;
-        int64_t most = dtype_info(dtype)->bits <= 8 ? 4
-                       : dtype == DTYPE_BF16        ? 32
-                       : dtype == DTYPE_FP16        ? 128
-                                                    : 512;
-        terms = signature->tensors[i].is_output ? MIN(terms, most) : terms;
-    }
-    return terms;
-}
-
-/* The input that covers an axis in the fewest draws: the largest that can hold zeros. */
-static bool choose_covered(const struct signature *signature, const struct call *call, int axis,
-                           struct recipe *recipe)
-{
-    int64_t best = 0;
-    for (int i = 0; i < signature->tensor_count; i++) {
-        const struct tensor *tensor = &signature->tensors[i];
-        if (!is_real_input(tensor))
-            continue;
-        int64_t merit = 2 * call_elements(signature, call, i) + !tensor->constant;
-        for (int dimension = 0; dimension < tensor->rank; dimension++)
-            if (merit > best && expr_uses_slot(tensor->shape[dimension], CALL_AXIS_SLOT(axis))) {
-                best = merit;
-                recipe->tensor = i;
-                recipe->dimension = dimension;
-            }
-    }
-    return best > 0;
-}
-
-static bool has_same_shape(const struct signature *signature, const struct call *call, int a, int b)
+bool tensors_have_same_shape(const struct signature *signature, const struct call *call, int a,
+                             int b)
 {
     int rank = signature->tensors[a].rank;
     return rank == signature->tensors[b].rank &&
            memcmp(call->tensors[a].extents, call->tensors[b].extents, rank * sizeof(int64_t)) == 0;
-}
-
-static bool is_gathered(const struct signature *signature, int axis)
-{
-    for (int i = 0; i < signature->tensor_count; i++) {
-        const struct domain *domain = &signature->tensors[i].domain;
-        if (domain->kind == DOMAIN_BELOW && expr_uses_slot(domain->limit, CALL_AXIS_SLOT(axis)))
-            return true;
-    }
-    return false;
-}
-
-bool recipe_is_gathered(const struct signature *signature, int tensor)
-{
-    for (int axis = 0; axis < signature->axis_count; axis++)
-        if (expr_uses_slot(signature->tensors[tensor].shape[0], CALL_AXIS_SLOT(axis)) &&
-            is_gathered(signature, axis))
-            return true;
-    return false;
-}
-
-static int64_t prime_up_to(int64_t number)
-{
-    for (int64_t divisor = 2; divisor * divisor <= number; divisor++)
-        if (number % divisor == 0)
-            return prime_up_to(number - 1);
-    return number;
-}
-
-/* Covers each row of a pool that a weighted sum reads through an index. The rest of the pool is zero
- * and the other inputs are large, so that the covered rows share all the weight, about evenly. */
-static void add_weighted(GArray *recipes, const struct signature *signature,
-                         const struct call *call, int axis, struct recipe recipe,
-                         int64_t most_draws)
-{
-    recipe.name = "weighted covering";
-    recipe.by_rows = true;
-    for (int i = 0; i < signature->tensor_count; i++) {
-        const struct tensor *tensor = &signature->tensors[i];
-        if (!is_real_input(tensor) || has_same_shape(signature, call, i, recipe.tensor))
-            continue;
-        bool is_pool = false;
-        for (int dimension = 0; dimension < tensor->rank; dimension++)
-            is_pool |= expr_uses_slot(tensor->shape[dimension], CALL_AXIS_SLOT(axis));
-        *(is_pool ? &recipe.zeroed : &recipe.raised) |= 1U << i;
-    }
-    int64_t columns =
-        call->tensors[recipe.tensor].extents[signature->tensors[recipe.tensor].rank - 1];
-    int64_t rows = call_elements(signature, call, recipe.tensor) / columns;
-    /* A prime keeps the pattern out of step with the inner dimensions. */
-    recipe.period = prime_up_to(CLAMP(rows / WEIGHTED_TERMS, columns, columns * most_draws));
-    for (recipe.phase = 0; recipe.phase < recipe.period; recipe.phase += columns)
-        g_array_append_val(recipes, recipe);
-}
-
-GArray *recipes_covering(const struct signature *signature, const struct call *call,
-                         struct reductions reductions, int64_t max_elements)
-{
-    GArray *recipes = g_array_new(false, false, sizeof(struct recipe));
-    /* Only a term that stands alone shows in a maximum. */
-    int64_t terms = reductions.has_max ? 1 : terms_that_show(signature);
-    int reals = 0;
-    for (int i = 0; i < signature->tensor_count; i++)
-        reals += is_real_input(&signature->tensors[i]);
-    /* With a second real input, products of towering terms would have loose budgets. */
-    bool towering = reductions.has_max && reals == 1;
-    for (int axis = 0; axis < signature->axis_count; axis++) {
-        struct recipe recipe = {
-            "covering",          PATTERN_COVERING,     1,
-            .weights_too = true, .towering = towering, .lengths = LENGTHS_USUAL};
-        if (!(reductions.axes >> axis & 1) || !choose_covered(signature, call, axis, &recipe))
-            continue;
-        int64_t elements = call_elements(signature, call, recipe.tensor);
-        int64_t extent = call->tensors[recipe.tensor].extents[recipe.dimension];
-        int64_t others = elements / extent, wanted = (extent - 1) / (terms * others) + 1;
-        int64_t most_draws = CLAMP(max_elements / elements, 1, MAX_COVERING_DRAWS);
-        recipe.period = MIN(extent, others * MIN(wanted, most_draws));
-        for (; recipe.phase < recipe.period; recipe.phase += others)
-            g_array_append_val(recipes, recipe);
-        if (reductions.has_max && is_gathered(signature, axis))
-            add_weighted(recipes, signature, call, axis, recipe, most_draws);
-    }
-    return recipes;
 }
 
 struct recipe recipe_for_lean(uint64_t seed, int draw)
@@ -371,7 +254,7 @@ bool recipe_draw(const struct recipe *recipe, const struct signature *signature,
     const struct tensor *declared = &signature->tensors[tensor];
     const struct call_tensor *given = &call->tensors[tensor];
     bool covering = recipe->pattern == PATTERN_COVERING;
-    bool applies = covering ? has_same_shape(signature, call, tensor, recipe->tensor)
+    bool applies = covering ? tensors_have_same_shape(signature, call, tensor, recipe->tensor)
                             : recipe->weights_too || !declared->constant;
     *draw = (struct draw){
         .address = given->address,

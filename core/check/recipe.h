@@ -28,6 +28,9 @@ extern const struct recipe recipe_normal, recipe_uneven, recipe_spikes;
 /* Half of all indices are the largest, so that the far end of what they index is surely read. */
 extern const struct recipe recipe_last_indices;
 
+bool tensor_is_real_input(const struct tensor *tensor);
+bool tensors_have_same_shape(const struct signature *signature, const struct call *call, int a,
+                             int b);
 /* Whether an input of indices picks among this tensor's leading slices. */
 bool recipe_is_gathered(const struct signature *signature, int tensor);
 

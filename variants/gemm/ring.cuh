@@ -13,6 +13,7 @@
 
 constexpr int step_size = 64, steps = divide_up(K, step_size *WARPS *SPLIT);
 constexpr int depth = DEPTH < steps ? DEPTH : steps, early_steps = EARLY ? (depth + 1) / 2 : 0;
+constexpr bool chains = EARLY || TOKENS > 16;
 constexpr int signal_step = steps - depth - 1 - depth / 2;
 
 struct Operands {
@@ -152,7 +153,7 @@ template <bool Normed> union Ring {
             ask_tokens(in, step, step);
             copies_commit();
         }
-        if (signal_step < 0)
+        if (chains && signal_step < 0)
             chain_signal();
     }
     template <class Share>
@@ -169,7 +170,7 @@ template <bool Normed> union Ring {
             ask_tokens(in, slot, step + depth);
         }
         copies_commit();
-        if (step == signal_step)
+        if (chains && step == signal_step)
             chain_signal();
     }
     /* Goes round until K is done, and leaves the warp's sums in place of its stages. */
@@ -200,7 +201,8 @@ __device__ __forceinline__ void ring_product(const Operands &in, const Ending &e
     for (int step = 0; step < early_steps; step++)
         ring.ask_weights(in, share, step, step);
     exchange.start();
-    chain_wait();
+    if (chains)
+        chain_wait();
 
     ring.fill(in, share);
     decltype(ending.template fetch<1>(0, 0)) fetched[divide_up(own_items, threads)];

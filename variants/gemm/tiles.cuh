@@ -34,6 +34,13 @@ __device__ __forceinline__ void each_tile(int rows, Visit visit)
     }
 }
 
+/* The copy engine is slow outside a tensor, so a last tile moves up, and repeats some rows unstored.
+ * With fewer rows than a tile's, A's box is just those, and the rest of the tile is never stored. */
+__device__ __forceinline__ int top_of(int first_row, int rows)
+{
+    return max(min(first_row, rows - ROWS), 0);
+}
+
 /* Calls load(stage, its barrier, first row, first pair, place along K) as each stage comes free. */
 template <class Ending, class Load>
 __device__ __forceinline__ void produce(Shared &shared, int rows, unsigned bytes, Load load)
@@ -71,9 +78,9 @@ __device__ __forceinline__ void feed(Shared &shared, const TensorMap &a, const T
             });
     } else if (warp == 1 && is_elected_lane()) {
         chain_wait();
-        produce<Ending>(shared, rows, ROWS * 128,
+        produce<Ending>(shared, rows, min(ROWS, rows) * 128,
                         [&](auto &stage, Barrier &full, int row, int, int at) {
-                            load_box(stage.a, a, full, at, row);
+                            load_box(stage.a, a, full, at, top_of(row, rows));
                         });
     }
     __syncwarp();
@@ -139,7 +146,7 @@ __device__ __forceinline__ Pack<run> gather_run(const float *sums, float scale)
 
 template <class Ending>
 __device__ __forceinline__ void finish_row(const Ending &ending, const float *sums, float scale,
-                                           int row, int rows, int pair)
+                                           int row, bool is_stored, int pair)
 {
     int t = threadIdx.x % 4;
     pair += run == 8 ? 8 * t : t % 2 * 8 + t / 2 * 4;
@@ -147,13 +154,13 @@ __device__ __forceinline__ void finish_row(const Ending &ending, const float *su
     decltype(ending.template fetch<run>(0, 0)) fetched[runs];
 #pragma unroll
     for (int i = 0; i < runs; i++)
-        if (row < rows && column(i) < Ending::columns)
+        if (is_stored && column(i) < Ending::columns)
             fetched[i] = ending.template fetch<run>(row, column(i));
 #pragma unroll
     for (int i = 0; i < runs; i++) {
         Pack<run> first = gather_run(sums + 2 * run * i, scale),
                   second = gather_run(sums + 2 * run * i + COLUMNS / 4, scale);
-        if (row < rows && column(i) < Ending::columns)
+        if (is_stored && column(i) < Ending::columns)
             ending.store(row, column(i), first, second, fetched[i]);
     }
 }
@@ -165,13 +172,14 @@ __device__ __forceinline__ void consume(Shared &shared, const Ending &ending, in
     RingPlace<stages> place;
     float sums[COLUMNS / 2];
     chain_wait();
-    each_tile<Ending>(rows, [&](int row, int pair) {
-        row += (threadIdx.x - 128) / 32 * 16 + threadIdx.x % 32 / 4;
-        auto scale_of = [&](int i) { return scales && i < rows ? scales[i] : 1; };
+    each_tile<Ending>(rows, [&](int first_row, int pair) {
+        int row = top_of(first_row, rows) + (threadIdx.x - 128) / 32 * 16 + threadIdx.x % 32 / 4;
+        auto is_own = [&](int i) { return i >= first_row && i < rows; };
+        auto scale_of = [&](int i) { return scales && is_own(i) ? scales[i] : 1; };
         float upper_scale = scale_of(row), lower_scale = scale_of(row + 8);
         multiply(shared, place, sums);
-        finish_row(ending, sums, upper_scale, row, rows, pair);
-        finish_row(ending, sums + 2, lower_scale, row + 8, rows, pair);
+        finish_row(ending, sums, upper_scale, row, is_own(row), pair);
+        finish_row(ending, sums + 2, lower_scale, row + 8, is_own(row + 8), pair);
     });
 }
 

@@ -6,7 +6,7 @@ where:
   - COLUMNS == 32 || ceil_div(m, ROWS) * ceil_div(n, COLUMNS) >= sm_count / 8
   - COLUMNS >= 128 || ceil_div(m, ROWS) * ceil_div(n, COLUMNS) <= 4 * sm_count
 tensor_maps:
-  a_tiles: {of: a, box: [ROWS, 64], swizzle: 128}
+  a_tiles: {of: a, box: [min(ROWS, m), 64], swizzle: 128}
   b_tiles: {of: b, box: [COLUMNS / 2, 64], swizzle: 128}
 chains: true
 grid: BLOCKS * min(sm_count / BLOCKS, ceil_div(m, ROWS * BLOCKS) * ceil_div(n, COLUMNS))

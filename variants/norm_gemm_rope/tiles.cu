@@ -7,7 +7,7 @@ where:
   - COLUMNS >= 128 || ceil_div(m, ROWS) * ceil_div((q_heads + 2 * kv_heads) * head_dim, COLUMNS) <= 4 * sm_count
 scratch: {weighted: 2 * m * k, scales: 4 * m}
 tensor_maps:
-  a_tiles: {of: weighted, sizes: [m, k], strides: [k], box: [ROWS, 64], swizzle: 128}
+  a_tiles: {of: weighted, sizes: [m, k], strides: [k], box: [min(ROWS, m), 64], swizzle: 128}
   b_tiles: {of: b, box: ["(head_dim | COLUMNS) % 64 ? 16 : 32", 64], swizzle: 128}
 chains: true
 launches:

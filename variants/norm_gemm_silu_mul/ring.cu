@@ -1,18 +1,19 @@
 /* ako
-params: {TOKENS: [1, 4, 8, 16, 32, 64], TILES: [1, 2, 4], WARPS: [8, 4], DEPTH: [2, 3, 4, 6], SPLIT: [1, 2, 4], EARLY: [1, 0], SPREAD: [0, 1]}
+params: {TOKENS: [1, 4, 8, 16, 32, 64], TILES: [1, 2, 4], WARPS: [8, 4, 16], DEPTH: [2, 3, 4, 5, 6], SPLIT: [1, 2, 4], EARLY: [1, 0], SPREAD: [0, 1]}
 where:
   - (x.align | norm.align | b.align) % 16 == 0
   - m <= TOKENS && m > TOKENS / 2 - (TOKENS == 4)
   - "WARPS * DEPTH * (16 * TILES + TOKENS + 1) * 128 <= (EARLY ? 113000 : 200000)"
   - WARPS * DEPTH * (16 * TILES + TOKENS) * 128 >= 60000
-  - EARLY || DEPTH % 2 == 0 && DEPTH <= 4 && SPREAD == (TILES == 4)
+  - EARLY || SPREAD == (TILES == 4) && (DEPTH == 2 || DEPTH == 4 || 2 * n <= 16 * sm_count)
+  - WARPS < 16 && DEPTH != 5 || TILES == 1 && 2 * n <= 16 * sm_count
   - TILES == 1 || 2 * n >= 12 * TILES * sm_count
   - SPLIT == 1 || sm >= 90 && SPLIT * 2 * n <= 16 * sm_count && !SPREAD
 grid: "SPREAD ? ceil_div(2 * n, 16 * TILES * sm_count) * sm_count : ceil_div(2 * n, 16 * TILES) * SPLIT"
 block: 32 * WARPS
 cluster: SPLIT
 shared: WARPS * DEPTH * (16 * TILES + TOKENS + 1) * 128
-chains: true
+chains: EARLY || TOKENS > 16
 args: [x, b, x.stride0, m, norm, eps, y, y.stride0]
 */
 /* Each warp streams weights through a ring of shared memory: for few rows. */

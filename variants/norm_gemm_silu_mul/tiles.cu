@@ -7,7 +7,7 @@ where:
   - COLUMNS >= 128 || ceil_div(m, ROWS) * ceil_div(2 * n, COLUMNS) <= 4 * sm_count
 scratch: {weighted: 2 * m * k, scales: 4 * m}
 tensor_maps:
-  a_tiles: {of: weighted, sizes: [m, k], strides: [k], box: [ROWS, 64], swizzle: 128}
+  a_tiles: {of: weighted, sizes: [m, k], strides: [k], box: [min(ROWS, m), 64], swizzle: 128}
   b_tiles: {of: b, box: [COLUMNS / 2, 64], swizzle: 128}
 chains: true
 launches:

@@ -148,7 +148,7 @@ static const struct {
     {"[-1, 1]", "{below: rows}", ":9:", "for integers"},
     {", values: {below: pages, distinct: true}", "", ":10:", "needs 'values'"},
     {"{below: pages, distinct: true}", "[0, 3e9]", ":10:", "does not fit int32"},
-    {"below: pages", "lengths: pages", ":10:", "'distinct' goes with 'below'"},
+    {"below: pages", "lengths: pages", ":10:", "'also' go with 'below'"},
     {"1e-6", "1", ":12:", "outside 'range'"},
     {"1e-6", "0,5", ":12:", "unknown key '5'"},
     {"{default: 1e-6, range: [1e-8, 1e-3]}", "{type: int32}", ":12:", "default or a range"},

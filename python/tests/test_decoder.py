@@ -5,7 +5,8 @@ from pathlib import Path
 
 import ako
 import pytest
-import torch
+
+torch = pytest.importorskip("torch")
 
 
 @pytest.mark.parametrize(("batch", "tokens"), [(2, 1), (1, 16)])

@@ -67,7 +67,7 @@ static const struct recipe length_kinds[] = {
     {.name = "empty", .lengths = LENGTHS_EMPTY},
 };
 
-enum { SPECIAL_PHASES = 5 };
+enum { SPECIAL_PHASES = 5, FEW_INTEGERS = 16 };
 
 uint64_t seed_mix(uint64_t seed, uint64_t salt)
 {
@@ -113,14 +113,41 @@ static bool is_bounded_input(const struct tensor *tensor)
            (tensor->domain.kind != DOMAIN_ANY || dtype_info(tensor->dtype)->is_integer);
 }
 
+static void add_pinned(GArray *recipes, int scalar, double value)
+{
+    struct recipe recipe = {"pinned-scalar", .scale = 1, .scalars = SCALARS_RANDOM,
+                            .pinned = {true, scalar, value}, .draw = (int)recipes->len};
+    g_array_append_val(recipes, recipe);
+}
+
+/* Kernels take short cuts where a scalar is 0 or 1 or at an end, and switch on a small integer. */
+static void add_landmarks(GArray *recipes, const struct signature *signature, int index,
+                          bool others_vary)
+{
+    const struct scalar *scalar = &signature->scalars[index];
+    if (scalar->low == scalar->high)
+        return;
+    if (others_vary) {
+        add_pinned(recipes, index, scalar->low);
+        add_pinned(recipes, index, scalar->high);
+    }
+    bool few = scalar->dtype != DTYPE_FP32 && scalar->high - scalar->low <= FEW_INTEGERS;
+    for (int i = 1; i <= (few ? FEW_INTEGERS : 3); i++) {
+        double value = few ? scalar->low + i : i - 2;
+        if (value > scalar->low && value < scalar->high)
+            add_pinned(recipes, index, value);
+    }
+}
+
 GArray *recipes_of_every_kind(const struct signature *signature, struct reductions reductions)
 {
     GArray *recipes = g_array_new(false, false, sizeof(struct recipe));
     g_array_append_val(recipes, recipe_uneven);
     g_array_append_vals(recipes, kinds, G_N_ELEMENTS(kinds));
-    bool scalars_vary = false, special = false, bounded = false;
+    int varying = 0;
+    bool special = false, bounded = false;
     for (int i = 0; i < signature->scalar_count; i++)
-        scalars_vary |= signature->scalars[i].low < signature->scalars[i].high;
+        varying += signature->scalars[i].low < signature->scalars[i].high;
     for (int i = 0; i < signature->tensor_count; i++) {
         special |= has_special(&signature->tensors[i].domain);
         bounded |= is_bounded_input(&signature->tensors[i]);
@@ -129,8 +156,10 @@ GArray *recipes_of_every_kind(const struct signature *signature, struct reductio
         g_array_append_vals(recipes, bounded_kinds, G_N_ELEMENTS(bounded_kinds));
     if (reductions.has_max)
         g_array_append_vals(recipes, maximum_kinds, G_N_ELEMENTS(maximum_kinds));
-    if (scalars_vary)
+    if (varying)
         g_array_append_vals(recipes, scalar_kinds, G_N_ELEMENTS(scalar_kinds));
+    for (int i = 0; i < signature->scalar_count; i++)
+        add_landmarks(recipes, signature, i, varying > 1);
     for (int phase = 0; special && phase < SPECIAL_PHASES; phase++) {
         struct recipe recipe = {"special", PATTERN_SPECIAL, 1, .weights_too = true, .phase = phase};
         g_array_append_val(recipes, recipe);
@@ -196,6 +225,17 @@ static double random_scalar(const struct scalar *scalar, double share)
     return scalar->dtype == DTYPE_FP32 ? value : round(value);
 }
 
+/* A random integer could be a landmark itself, so the others go to the end that is unlike it. */
+static void pin_scalar(const struct recipe *recipe, const struct signature *signature,
+                       struct call *call)
+{
+    bool is_high = recipe->pinned.value == signature->scalars[recipe->pinned.scalar].high;
+    for (int i = 0; i < signature->scalar_count; i++)
+        if (signature->scalars[i].dtype != DTYPE_FP32)
+            call->scalars[i] = is_high ? signature->scalars[i].low : signature->scalars[i].high;
+    call->scalars[recipe->pinned.scalar] = recipe->pinned.value;
+}
+
 void recipe_set_scalars(const struct recipe *recipe, const struct signature *signature,
                         uint64_t seed, struct call *call)
 {
@@ -210,6 +250,8 @@ void recipe_set_scalars(const struct recipe *recipe, const struct signature *sig
         };
         call->scalars[i] = choices[recipe->scalars];
     }
+    if (recipe->pinned.is_set)
+        pin_scalar(recipe, signature, call);
 }
 
 static bool set_bounds(const struct tensor *tensor, const struct call *call, struct draw *draw,

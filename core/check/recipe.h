@@ -8,6 +8,11 @@ struct recipe {
     enum pattern pattern;
     float scale, offset;
     enum { SCALARS_DEFAULT, SCALARS_LOW, SCALARS_HIGH, SCALARS_RANDOM } scalars;
+    struct {
+        bool is_set;
+        int scalar;
+        double value;
+    } pinned;               /* one scalar that has this value instead */
     bool weights_too;       /* else `constant` tensors are normal */
     bool typical;           /* as in real use: what is timed */
     const json_t *supplied; /* an entry of real inputs, which takes the place of what it gives */

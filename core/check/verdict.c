@@ -2,13 +2,27 @@
 #include <inttypes.h>
 #include <math.h>
 
+/* ", with alpha=1, beta=0.25", or nothing where all have their defaults. */
+static char *describe_scalars(const struct rig *rig, const struct trial *trial)
+{
+    const struct signature *signature = rig->signature;
+    struct call call = trial->call;
+    recipe_set_scalars(&trial->recipe, signature, rig->seed, &call);
+    GString *text = g_string_new("");
+    for (int i = 0; trial->recipe.scalars != SCALARS_DEFAULT && i < signature->scalar_count; i++)
+        g_string_append_printf(text, ", %s%s=%.9g", i ? "" : "with ", signature->scalars[i].name,
+                               call.scalars[i]);
+    return g_string_free(text, false);
+}
+
 json_t *verdict_situation(const struct rig *rig, const struct trial *trial,
                           const char *circumstance)
 {
     json_t *shape = call_to_json(rig->signature, &trial->call);
     g_autofree char *shape_text = spec_shape_text(shape);
+    g_autofree char *scalars = describe_scalars(rig, trial);
     json_t *words =
-        json_sprintf("on %s inputs at %s%s%s%s", trial->recipe.name, shape_text,
+        json_sprintf("on %s inputs at %s%s%s%s%s", trial->recipe.name, shape_text, scalars,
                      trial->late ? ", behind a kernel that signals early and writes late" : "",
                      circumstance ? ", " : "", circumstance ? circumstance : "");
     return json_pack("{s{ss so sI} so ss}", "failure", "input", trial->recipe.name, "shape", shape,

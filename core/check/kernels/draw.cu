@@ -110,8 +110,11 @@ AKO_INLINE double draw_real(const draw &d, long long at, unsigned long long bits
     value = value * d.scale + d.offset;
     if (d.bounds != BOUNDS_RANGE)
         return fmin(fmax((double)value, format.lowest), format.highest);
-    double inside =
-        value == 0 && d.low <= 0 && d.high >= 0 ? 0 : within(d.low, d.high, mix(bits, 2));
+    bool holds_zero = d.low <= 0 && d.high >= 0;
+    double inside = value == 0 && holds_zero ? 0 : within(d.low, d.high, mix(bits, 2));
+    // Beside small inputs it is small too: by their scale, by its square as a variance is, or more.
+    if (holds_zero && d.scale > 0 && d.scale < 1)
+        inside *= powf(d.scale, 3 * uniform(mix(bits, 5)));
     if (int end = end_of_range(d, at))
         inside = end < 0 ? d.low : d.high;
     inside = ako_round_to(format, fmin(fmax(inside, format.lowest), format.highest));

@@ -174,9 +174,12 @@ AKO_INLINE ako_real exp2(const ako_real &x)
     return exp({x.value * ln2, x.drift * ln2, x.noise * ln2});
 }
 
+// The fast intrinsics round the angle as they scale it to turns, and their error is absolute.
 AKO_INLINE ako_real ako_wave(const ako_real &x, double value)
 {
-    return ako_finish_function(x, value, ::fmin(x.error(), 2.0), 4);
+    ako_real result = ako_finish_function(x, value, ::fmin(x.error(), 2.0), 4);
+    result.drift += ako_is_finite(value) ? ::fmin(0x1p-21 + 2 * ako_u * ::fabs(x.value), 2.0) : 0;
+    return result;
 }
 
 AKO_INLINE ako_real sin(const ako_real &x)

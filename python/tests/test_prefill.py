@@ -23,3 +23,11 @@ def test_each_sequence_attends_to_itself_alone(device: str, load: Callable) -> N
         torch.testing.assert_close(
             o[start:end].float(), expected.transpose(0, 1), atol=3e-3, rtol=1e-3
         )
+
+
+def test_huge_scores_stay_finite(device: str, load: Callable) -> None:
+    torch = pytest.importorskip("torch")
+    op = (ako.load if device == "cuda" else load)("attention_prefill")
+    qkv = (1e4 * torch.randn(170, 8, 64, device=device)).clamp(-6e4, 6e4).half()
+    starts = torch.tensor([0, 1, 1, 4, 150, 170], dtype=torch.int32, device=device)
+    assert op(*qkv.split((4, 2, 2), 1), starts, sm_scale=0.9).isfinite().all()

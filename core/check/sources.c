@@ -6,6 +6,7 @@ EMBED(format_cuh, "core/check/kernels/format.cuh");
 EMBED(team_cuh, "core/check/kernels/team.cuh");
 EMBED(plain_cuh, "core/check/kernels/plain.cuh");
 EMBED(oracle_cuh, "core/check/kernels/oracle.cuh");
+EMBED(oracle_sum_cuh, "core/check/kernels/oracle_sum.cuh");
 EMBED(steps_cuh, "core/check/kernels/steps.cuh");
 EMBED(contraction_cuh, "core/check/kernels/contraction.cuh");
 EMBED(draw_cu, "core/check/kernels/draw.cu");
@@ -28,10 +29,12 @@ static void append_common(GString *source)
 void sources_append_prelude(GString *source, enum reference_kind kind)
 {
     append_common(source);
-    if (kind == REFERENCE_ORACLE)
+    if (kind == REFERENCE_ORACLE) {
         append_file(source, "oracle.cuh", oracle_cuh);
-    else
+        append_file(source, "oracle_sum.cuh", oracle_sum_cuh);
+    } else {
         append_file(source, "plain.cuh", plain_cuh);
+    }
     append_file(source, "steps.cuh", steps_cuh);
     if (kind == REFERENCE_ORACLE)
         append_file(source, "contraction.cuh", contraction_cuh);

@@ -6,6 +6,7 @@
 #include "check/kernels/format.cuh"
 #include "check/kernels/team.cuh"
 #include "check/kernels/oracle.cuh"
+#include "check/kernels/oracle_sum.cuh"
 #include "check/kernels/steps.cuh"
 #include "check/kernels/contraction.cuh"
 // clang-format on
@@ -42,8 +43,8 @@ static void compare(unsigned seed)
     };
     auto alike = [](long long i, long long other) { return i / 16 == other / 16; };
     auto formula = [&](auto ako_team, const long long *at) {
-        return sum(p, extent(at[0], at[1], at[2]),
-                   left(at[0], at[1], p) * right(at[0], at[1], at[2], p));
+        return ako_widen(sum(p, extent(at[0], at[1], at[2]),
+                             left(at[0], at[1], p) * right(at[0], at[1], at[2], p)));
     };
     constexpr double underflow = n * 0x1p-149 * 0x1p15;
     int stored = 0;

@@ -6,6 +6,7 @@
 #include "check/kernels/format.cuh"
 #include "check/kernels/team.cuh"
 #include "check/kernels/oracle.cuh"
+#include "check/kernels/oracle_sum.cuh"
 // clang-format on
 #include <numeric>
 #include <random>

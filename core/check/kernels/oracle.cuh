@@ -247,48 +247,6 @@ AKO_INLINE ako_real rounded(const ako_real &x, int dtype = AKO_DTYPE)
     return ako_finish_function(x, value, ako_reach(x, value, f), 0);
 }
 
-// What adding `count` non-zero terms in any order can cost, from the sum of their sizes.
-AKO_INLINE double ako_summing_error(double count, double size, double swallowed)
-{
-    return count > 1 ? 2 * ::sqrt(count) * ako_u * size + swallowed : 0;
-}
-
-template <class Team, class Term>
-AKO_INLINE ako_real ako_sum_reals(Team team, long long n, Term term)
-{
-    if (n <= 0)
-        return {0, 0, 0};
-    struct totals {
-        double value, drift, noise, size, count;
-    } all = {};
-    for (long long i = team.rank(); i < n; i += team.size()) {
-        ako_real t = term(i);
-        all = {all.value + t.value, all.drift + t.drift, all.noise + t.noise,
-               all.size + ::fabs(t.value), all.count + (t.value != 0)};
-    }
-    all = team.join(all, [](const totals &a, const totals &b) {
-        return totals{a.value + b.value, a.drift + b.drift, a.noise + b.noise, a.size + b.size,
-                      a.count + b.count};
-    });
-    if (all.count > 1) {
-        // What a running sum can swallow of each term: nothing, if all are exact and on a grid that
-        // every partial sum can hold. This pass needs the terms' values alone.
-        double most = ako_u * ::fabs(all.value), swallowed = 0;
-        double per_ulp = ako_power_of_two(-ako_ulp_exponent(ako_format_of(DTYPE_FP32), all.size));
-        int rounds = all.drift + all.noise != 0;
-        for (long long i = team.rank(); i < n; i += team.size()) {
-            double size = ::fabs(term(i).value);
-            swallowed += size < most ? size : most;
-            rounds = rounds || ::rint(size * per_ulp) != size * per_ulp;
-        }
-        swallowed = team.join(rounds, [](int a, int b) { return a | b; })
-                        ? team.join(swallowed, [](double a, double b) { return a + b; })
-                        : 0;
-        all.drift += ako_summing_error(all.count, all.size, swallowed);
-    }
-    return ako_finish(all.value, all.drift, all.noise, 0);
-}
-
 // A comparison that the errors leave open takes the outcome that ako_evaluate has set for its thread.
 enum { AKO_OPEN_IS_TRUE = 1, AKO_WAS_OPEN = 2 };
 

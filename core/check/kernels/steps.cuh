@@ -17,6 +17,14 @@ AKO_INLINE long long ako_widen(Integer value)
     return value;
 }
 
+template <class Value> AKO_INLINE auto ako_widen_term(const Value &value)
+{
+    if constexpr (ako_is_total<Value>)
+        return value;
+    else
+        return ako_widen(value);
+}
+
 template <class... Values> constexpr bool ako_are_integers = false;
 template <> constexpr bool ako_are_integers<long long> = true;
 template <> constexpr bool ako_are_integers<long long, long long> = true;
@@ -186,15 +194,15 @@ AKO_INLINE void ako_each(const ako_space<RANK> &space, Formula formula, Store st
 } // namespace ako_maths
 
 // The outermost reduction of a statement is shared by the step's team; those inside it are not.
-#define AKO_TERM(i, ...)                                                                           \
+#define AKO_TERM(widen, i, ...)                                                                    \
     [&](long long i) {                                                                             \
         [[maybe_unused]] ako_alone ako_team;                                                       \
-        return ako_widen(__VA_ARGS__);                                                             \
+        return widen(__VA_ARGS__);                                                                 \
     }
-#define AKO_MAX_OVER(i, n, e) ako_max_over(ako_team, n, AKO_TERM(i, e))
+#define AKO_MAX_OVER(i, n, e) ako_max_over(ako_team, n, AKO_TERM(ako_widen, i, e))
 #define AKO_MIN_OVER(i, n, e) (-AKO_MAX_OVER(i, n, -(e)))
 #define AKO_FOURTH(a, b, c, chosen, ...) chosen
-#define sum(i, n, e) ako_sum_over(ako_team, n, AKO_TERM(i, e))
+#define sum(i, n, e) ako_sum_over(ako_team, n, AKO_TERM(ako_widen_term, i, e))
 #define max(...) AKO_FOURTH(__VA_ARGS__, AKO_MAX_OVER, ako_max, ako_max, )(__VA_ARGS__)
 #define min(...) AKO_FOURTH(__VA_ARGS__, AKO_MIN_OVER, ako_min, ako_min, )(__VA_ARGS__)
 

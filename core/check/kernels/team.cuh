@@ -49,3 +49,9 @@ struct ako_together {
         return value;
     }
 };
+
+namespace ako_maths
+{
+// Whether it is the oracle's type for a sum, which remembers its terms.
+template <class Value> constexpr bool ako_is_total = false;
+} // namespace ako_maths

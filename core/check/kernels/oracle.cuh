@@ -174,11 +174,12 @@ AKO_INLINE ako_real exp2(const ako_real &x)
     return exp({x.value * ln2, x.drift * ln2, x.noise * ln2});
 }
 
-// The fast intrinsics round the angle as they scale it to turns, and their error is absolute.
+// The fast intrinsics scale the angle to turns with a rounded constant (0.7u) and round the product
+// towards zero (2u), and their error is absolute.
 AKO_INLINE ako_real ako_wave(const ako_real &x, double value)
 {
     ako_real result = ako_finish_function(x, value, ::fmin(x.error(), 2.0), 4);
-    result.drift += ako_is_finite(value) ? ::fmin(0x1p-21 + 2 * ako_u * ::fabs(x.value), 2.0) : 0;
+    result.drift += ako_is_finite(value) ? ::fmin(0x1p-21 + 3 * ako_u * ::fabs(x.value), 2.0) : 0;
     return result;
 }
 

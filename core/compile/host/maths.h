@@ -79,7 +79,9 @@ inline float fast_exp10(float x) { return exp2f(x * float(M_LN10 / M_LN2)); }
 inline float fast_pow(float x, float y) { return exp2f(y * log2f(x)); }
 inline float reduced_angle(float x)
 {
-    float turns = unfused(x * float(M_1_PI / 2));
+    /* As on a GPU, the product is rounded towards zero. */
+    double exact = (double)x * float(1 / (2 * M_PI));
+    float turns = fabs(float(exact)) > fabs(exact) ? nextafterf(float(exact), 0) : float(exact);
     return (turns - rintf(turns)) * float(2 * M_PI);
 }
 inline float fast_sin(float x) { return sinf(reduced_angle(x)); }

@@ -135,7 +135,7 @@ static void print_problems(const struct verification *self)
            cache_path(self->chosen.cache));
     if (self->validate)
         printf(", and validated %d winners again", self->validated);
-    printf(": %d failed\n", self->failures);
+    printf(": %d %s\n", self->failures, self->failures == 1 ? "problem" : "problems");
 }
 
 static bool verify(struct verification *self, ako_error *err)

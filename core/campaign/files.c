@@ -111,16 +111,6 @@ void files_add(json_t *files, const char *folder, const json_t *others)
     }
 }
 
-json_t *files_within(const json_t *files, const char *folder)
-{
-    json_t *found = json_object();
-    size_t length = strlen(folder);
-    files_each (files, name, text)
-        if (g_str_has_prefix(name, folder) && name[length] == '/')
-            json_object_set_new(found, name + length + 1, json_string(text));
-    return found;
-}
-
 char *files_digest(const json_t *files)
 {
     g_autofree char *text = json_dumps(files, JSON_SORT_KEYS | JSON_COMPACT);

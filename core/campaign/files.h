@@ -20,8 +20,6 @@ bool files_write(const char *root, const json_t *files, ako_error *err);
 bool files_write_one(const char *root, const char *name, const char *text, ako_error *err);
 /* Adds `others` to `files` inside `folder`. */
 void files_add(json_t *files, const char *folder, const json_t *others);
-/* Those inside `folder`, by their paths from there. The caller owns the set. */
-json_t *files_within(const json_t *files, const char *folder);
 /* The caller g_frees it. */
 char *files_digest(const json_t *files);
 

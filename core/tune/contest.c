@@ -3,6 +3,7 @@
 #include "check/layouts.h"
 #include "check/verdict.h"
 #include "spec/real_inputs.h"
+#include <math.h>
 
 enum {
     /* The inputs twice for the oracle, all tensors once to be checked and twice to be timed. */
@@ -29,6 +30,18 @@ double candidate_time_us(const struct candidate *candidate)
     return candidate_is_ok(candidate)
                ? json_number_value(json_object_get(candidate->record, "time_us"))
                : 0;
+}
+
+bool candidate_is_finalist(const struct candidate *candidate)
+{
+    return json_is_true(json_object_get(candidate->record, "finalist"));
+}
+
+int candidate_compare_times(const void *a, const void *b)
+{
+    double left_us = candidate_time_us(*(struct candidate *const *)a) ?: INFINITY;
+    double right_us = candidate_time_us(*(struct candidate *const *)b) ?: INFINITY;
+    return (left_us > right_us) - (left_us < right_us);
 }
 
 /* What a crash or a hang is remembered by: the candidate at any shape, or its whole variant. */

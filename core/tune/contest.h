@@ -69,6 +69,10 @@ bool contest_run(struct contest *contest, struct candidate *const *candidates, i
 bool candidate_is_ok(const struct candidate *candidate);
 /* 0 unless it is ok and was timed. */
 double candidate_time_us(const struct candidate *candidate);
+/* Whether its time is from a final. */
+bool candidate_is_finalist(const struct candidate *candidate);
+/* For g_ptr_array_sort: the fastest first, and those without a time last. */
+int candidate_compare_times(const void *a, const void *b);
 
 /* The case's key, shape, candidates and origin, with `winner` (may be NULL) first. */
 json_t *contest_result(const struct contest *contest, const struct candidate *winner);

@@ -5,7 +5,6 @@
 #include "spec/real_inputs.h"
 #include "spec/text.h"
 #include "tune/contest.h"
-#include <math.h>
 
 /* A larger family's ruled-out candidates would bury the rest. */
 enum { LISTED_FAMILY_SIZE = 16 };
@@ -39,16 +38,6 @@ static json_t *tidy(const json_t *record)
     return copy;
 }
 
-static int compare_candidates(const void *a, const void *b)
-{
-    const struct candidate *left = *(struct candidate *const *)a,
-                           *right = *(struct candidate *const *)b;
-    double left_us = candidate_time_us(left), right_us = candidate_time_us(right);
-    left_us = left_us > 0 ? left_us : INFINITY;
-    right_us = right_us > 0 ? right_us : INFINITY;
-    return (left_us > right_us) - (left_us < right_us);
-}
-
 static bool has_entered(const struct contest *contest, int family)
 {
     for (guint i = 0; i < contest->candidates->len; i++)
@@ -79,7 +68,7 @@ static json_t *list_candidates(const struct contest *contest, const struct candi
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();
     g_ptr_array_extend(sorted, contest->candidates, NULL, NULL);
     if (winner)
-        g_ptr_array_sort(sorted, compare_candidates);
+        g_ptr_array_sort(sorted, candidate_compare_times);
     json_t *records = json_array();
     for (guint i = 0; i < sorted->len; i++) {
         const struct candidate *candidate = sorted->pdata[i];

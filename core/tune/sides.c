@@ -26,18 +26,14 @@ bool sides_check_size(const struct contest *contest)
                 MAX_CHALLENGERS);
 }
 
-static bool is_finalist(const struct candidate *candidate)
-{
-    return json_is_true(json_object_get(candidate->record, "finalist"));
-}
-
 /* A time from the race comes before any from a heat. */
 static int compare_standings(const void *a, const void *b)
 {
     const struct candidate *left = *(struct candidate *const *)a,
                            *right = *(struct candidate *const *)b;
     double gap_us = candidate_time_us(left) - candidate_time_us(right);
-    return is_finalist(right) - is_finalist(left) ?: (gap_us > 0) - (gap_us < 0);
+    return candidate_is_finalist(right) - candidate_is_finalist(left)
+               ?: (gap_us > 0) - (gap_us < 0);
 }
 
 /* A side's timed candidates, the leader first. */

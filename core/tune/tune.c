@@ -142,13 +142,6 @@ static bool run_heats(struct contest *contest, int64_t start_us)
     }
 }
 
-static int compare_times(const void *a, const void *b)
-{
-    double left = candidate_time_us(*(struct candidate *const *)a),
-           right = candidate_time_us(*(struct candidate *const *)b);
-    return (left > right) - (left < right);
-}
-
 static GPtrArray *list_finalists(const struct contest *contest)
 {
     GPtrArray *finalists = g_ptr_array_new();
@@ -158,7 +151,7 @@ static GPtrArray *list_finalists(const struct contest *contest)
         if (time_us > 0 && time_us <= FINALIST_RATIO * candidate_time_us(best))
             g_ptr_array_add(finalists, contest->candidates->pdata[i]);
     }
-    g_ptr_array_sort(finalists, compare_times);
+    g_ptr_array_sort(finalists, candidate_compare_times);
     g_ptr_array_set_size(finalists, (int)MIN(finalists->len, MAX_FINALISTS));
     if (contest->holder && standing_us(contest, contest->holder) > 0 &&
         !g_ptr_array_find(finalists, contest->holder, NULL))
@@ -166,17 +159,12 @@ static GPtrArray *list_finalists(const struct contest *contest)
     return finalists;
 }
 
-static bool is_finalist(const struct candidate *candidate)
-{
-    return json_is_true(json_object_get(candidate->record, "finalist"));
-}
-
 /* Repeats until the fastest candidate has its time from a final. */
 static bool run_final(struct contest *contest)
 {
     if (contest->tuned->challenger)
         return sides_race(contest);
-    while (fastest(contest) && !is_finalist(fastest(contest))) {
+    while (fastest(contest) && !candidate_is_finalist(fastest(contest))) {
         g_autoptr(GPtrArray) finalists = list_finalists(contest);
         struct candidate **each = (struct candidate **)finalists->pdata;
         if (!contest_run(contest, each, (int)finalists->len,

@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Tunes paged decode attention, then times the winners beside their peers with one timer.
 
-The peers get unpaged sequences of equal length, which is their best case. ako gets the same tokens
-in shuffled pages, and is timed again with ragged lengths. Times are microseconds per launch, and
-means are geometric. The folder gets decode.json (after every shape) and ako's cache.
+ako and FlashInfer get the same shuffled pages, with equal lengths and then with uneven ones: a
+workload's own if its safetensors file is there, else random ones with the same total. PyTorch's
+kernels run only at equal lengths, unpaged. Times are microseconds per launch, and means are
+geometric. The folder gets decode.json (after every shape), decode.txt (every time) and ako's cache.
 """
 
 import argparse
@@ -17,9 +18,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import decode_summary
 import program
 import summary
-from decode_cases import OTHERS, Case, traced
+from decode_cases import OTHERS, Case, spreads, traced
 from kernels import AKO_NAMES, words
 from program import Json
 
@@ -31,10 +33,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--out", type=Path, default=Path("build/bench/decode"), help="the folder for results")
     add("--home", type=Path, help="an AKO_HOME; by default, in the folder for results")
     add("--workloads", type=Path, help="FlashInfer-Bench's flashinfer_trace/workloads")
-    add("--shapes", type=words, default=["*"], help="patterns, such as 'gqa* trace 16x*'")
+    add("--shapes", type=words, default=["*"], help="patterns, such as 'gqa* trace 16x* equal'")
     add("--every", type=int, default=1, help="take one in this many of each op's workloads")
-    add("--timing", type=words, default=list(AKO_NAMES), help="lone, chained or both")
-    add("--zeroed-scratch", action="store_true", help="pass it, which saves a memset")
+    add("--timing", type=words, default=list(AKO_NAMES), help="lone, chained, both, or none")
     add("--replays", type=int, default=9)
     add("--launches", type=int, default=200, help="the most in one graph")
     arguments = parser.parse_args()
@@ -48,7 +49,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"--workloads: {error}")
     arguments.cases = [
         case
-        for case in cases
+        for each in cases
+        for case in spreads(each)
         if any(fnmatch.fnmatch(f"{case.op} {case.source} {case.name}", p) for p in arguments.shapes)
     ]
     if not arguments.cases:
@@ -72,24 +74,9 @@ def winners(case: Case, entries: list[Json]) -> dict[str, str]:
     }
 
 
-def digests(rows: list[Json], names: list[str]) -> list[Json]:
-    found = []
-    for op, source in dict.fromkeys((row["op"], row["source"]) for row in rows):
-        ours = [row for row in rows if (row["op"], row["source"]) == (op, source)]
-        large = [row for row in ours if row["bytes"] >= summary.LARGE_BYTES]
-        for name in (name + lengths for name in names for lengths in ("", " ragged")):
-            title = f"{op}, {source}, {name}"
-            found.append(
-                summary.digest(
-                    f"{title}, over the best peer", ours, summary.speed_up(name, False), 1
-                )
-            )
-            found.append(
-                summary.digest(
-                    f"{title}, of the copy from 64 MB up", large, summary.copy_share(name), 0.9
-                )
-            )
-    return [digest for digest in found if digest["shapes"]]
+def described(case: Case) -> Json:
+    keys = {"op": case.op, "source": case.source, "shape": case.name, "batch": case.batch}
+    return keys | {"spread": case.spread, "bytes": case.bytes_moved}
 
 
 def main() -> int:
@@ -109,16 +96,14 @@ def main() -> int:
     rows: list[Json] = []
     for case in arguments.cases:
         began = time.perf_counter()
-        row = {"op": case.op, "source": case.source, "shape": case.name, "bytes": case.bytes_moved}
-        row |= contenders.measure(case, names, arguments)
-        rows.append(
-            row
-            | {"winners": winners(case, entries), "seconds": round(time.perf_counter() - began, 2)}
-        )
-        report = {"results": rows, "summary": digests(rows, list(names.values()))}
-        (arguments.out / "decode.json").write_text(json.dumps(report, indent=1))
-    conclusions = summary.conclusions(rows, report["summary"])
-    print(summary.all_times(rows), rows[0]["device"], conclusions, sep="\n\n", flush=True)
+        row = described(case) | contenders.measure(case, names, arguments)
+        seconds = round(time.perf_counter() - began, 2)
+        rows.append(row | {"winners": winners(case, entries), "seconds": seconds})
+        (arguments.out / "decode.json").write_text(json.dumps({"results": rows}))
+    (arguments.out / "decode.txt").write_text(summary.all_times(rows) + "\n")
+    notes = [rows[0]["device"], *(f"{name} is absent" for name in contenders.ABSENT)]
+    print(*notes, summary.conclusions(rows, []), sep="\n")
+    print(decode_summary.text(rows, list(names.values())), flush=True)
     return 0 if all(set(names.values()) <= set(row["time_us"]) for row in rows) else 1
 
 

@@ -55,16 +55,19 @@ class Duel:
         self, title: str, makers: dict[str, Maker], expected: torch.Tensor
     ) -> dict[str, float]:
         """Prints each one's time, and each timing's speed-up over the best peer. A contender whose
-        first launch misses `expected` is left out."""
+        first launch misses `expected` is left out. A peer may be rougher than ako, and is noted."""
         graphs = {}
         for name, make in makers.items():
             try:
                 launches = make()
                 got = launches[0]()[0].float().reshape(expected.shape)
-                if not (error := float((got - expected).norm() / expected.norm())) < 0.01:
+                error = float((got - expected).norm() / expected.norm())
+                if not error < (0.01 if name in OURS else 0.05):
                     raise ValueError(f"wrong values: relative error {error:.3g}")
+                if error >= 0.01:
+                    print(f"{title}: {name} has a relative error of {error:.3g}")
                 graphs[name] = Graph(launches)
-            except (RuntimeError, ValueError) as failure:
+            except Exception as failure:
                 print(f"{title}: {name} failed: {program.describe(failure)}")
         replays = self.arguments.replays
         times = dict(zip(graphs, median_us(list(graphs.values()), replays), strict=True))

@@ -1,10 +1,15 @@
 #!/usr/bin/env python3
-"""Times products with 4-bit and 8-bit weights beside PyTorch's kernels and cuBLAS on bf16 weights.
+"""Times products with 4-bit and 8-bit weights beside GemLite, PyTorch and cuBLAS on bf16 weights.
 
-Each m is served by the decision for the next power of two, so the others were not tuned to.
+Each m is served by the decision for the next power of two, so the others were not tuned to. GemLite
+tunes itself at a shape for which it has no settings; the file $GEMLITE_SETTINGS keeps them.
 """
 
+import os
 from collections.abc import Callable
+from functools import cache, partial
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import ako
@@ -17,6 +22,7 @@ SHAPES = (
     "4:1x14336x4096 4:16x14336x4096 4:13x14336x4096 4:64x14336x4096 4:1x4096x4096 "
     "4:16x4096x14336 8:1x14336x4096 8:16x14336x4096"
 )
+SETTINGS = os.environ.get("GEMLITE_SETTINGS")
 Peers = dict[str, duel.Maker]
 
 
@@ -26,6 +32,38 @@ def rotating(function: Callable[..., Tensor], *inputs: Tensor) -> list[Launch]:
 
     count = set_count(sum(x.nbytes for x in inputs))
     return [launch_on([x.clone() for x in inputs]) for _ in range(count)]
+
+
+@cache
+def load_gemlite() -> Any:
+    import gemlite
+
+    if torch.cuda.get_device_capability() == (9, 0):  # it goes by name, and does not know the H200
+        gemlite.load_config(Path(gemlite.__file__).with_name("configs") / "h100.json")
+    gemlite.load_config(SETTINGS, print_error=False)
+    gemlite.set_kernel_caching(True)  # zeroes the outputs of many launches at once
+    return gemlite
+
+
+def gemlite_peers(a: Tensor, helper: str, *weights: Tensor, **named: Tensor) -> Peers:
+    """Its own choice of kernel, and split-K just outside the sizes at which it chooses that."""
+
+    def make(kernel: str | None) -> list[Launch]:
+        gemlite = load_gemlite()
+        layer = getattr(gemlite.helper, helper)(dtype=a.dtype).from_weights(*weights, **named)
+        number = gemlite.core.GEMLITE_MATMUL_TYPES_MAPPING.get(kernel, -1)
+        meta = layer.get_meta_args()
+
+        def call(x: Tensor, *tensors: Tensor) -> Tensor:
+            y: Tensor = gemlite.forward_functional(x, None, list(tensors), meta, number)
+            return y
+
+        return rotating(call, a, *layer.get_tensor_args())
+
+    if not find_spec("gemlite"):
+        return {}
+    split = {"GemLite split-K": partial(make, "GEMM_SPLITK")} if len(a) in (2, 3, 4, 64) else {}
+    return {"GemLite": partial(make, None), **split}
 
 
 def four_bit(a: Tensor, n: int) -> tuple[tuple[Tensor, ...], Tensor, Peers]:
@@ -41,13 +79,15 @@ def four_bit(a: Tensor, n: int) -> tuple[tuple[Tensor, ...], Tensor, Peers]:
         pairs = torch.stack((scales, (8 - zeros) * scales), -1).transpose(0, 1).contiguous()
         return rotating(lambda x, w, p: torch._weight_int4pack_mm(x, w, 128, p), a, packed, pairs)
 
-    return (levels[:, ::2] | levels[:, 1::2] << 4, scales, zeros), weight.view(n, k), {"int4": int4}
+    peers = {"int4": int4, **gemlite_peers(a, "A16W4_HQQ_INT", levels, scales, zeros)}
+    return (levels[:, ::2] | levels[:, 1::2] << 4, scales, zeros), weight.view(n, k), peers
 
 
 def eight_bit(a: Tensor, n: int) -> tuple[tuple[Tensor, ...], Tensor, Peers]:
     w = torch.randint(-128, 128, (n, a.shape[1]), dtype=torch.int8, device="cuda")
     scales = torch.randn(n, dtype=a.dtype, device="cuda")
     peers: Peers = {"int8": lambda: rotating(torch._weight_int8pack_mm, a, w, scales)[:4]}
+    peers |= gemlite_peers(a, "A16W8_INT8", w, scales=scales)
     return (w, scales), w.float() * scales[:, None], peers
 
 
@@ -79,6 +119,8 @@ def measure(contest: duel.Duel, ops: dict[str, Any], bits: int, m: int, n: int, 
 def main() -> None:
     arguments = duel.parse_arguments(__doc__, SHAPES, "BITS:MxNxK")
     contest = duel.Duel(arguments)
+    if not find_spec("gemlite"):
+        print("GemLite is absent")
     cases = [[int(size) for size in s.replace(":", "x").split("x")] for s in arguments.shapes]
     for bits in sorted({case[0] for case in cases}):
         sizes = [case[1:] for case in cases if case[0] == bits]
@@ -86,6 +128,8 @@ def main() -> None:
         ops = contest.tune(f"gemm_w{bits}a16", shapes)
         for m, n, k in sizes:
             measure(contest, ops, bits, m, n, k)
+    if SETTINGS and find_spec("gemlite"):
+        load_gemlite().cache_config(SETTINGS)
 
 
 if __name__ == "__main__":

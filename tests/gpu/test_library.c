@@ -150,15 +150,31 @@ static void test_two_streams_and_two_graphs_run_at_once_from_a_bundle(G_GNUC_UNU
     ako_close(cache);
 }
 
+static void export_and_run(const char *op)
+{
+    g_autofree char *command = g_strdup_printf(
+        "ako export %s -o kernels && cuda=${CUDA_HOME:-/usr/local/cuda} && "
+        "cc -O1 -I. -I\"$cuda/include\" kernels.c \"$ROOT/tests/fixtures/export/%s_main.c\" "
+        "-L\"$cuda/lib64/stubs\" -lcuda -lm -o main && ./main",
+        op, op);
+    assert_holds(sandbox_run(0, command), "all right");
+}
+
 static void test_exported_c_needs_only_the_driver(G_GNUC_UNUSED void **state)
 {
-    assert_holds(
-        sandbox_run(
-            0,
-            "ako export rmsnorm -o kernels && cuda=${CUDA_HOME:-/usr/local/cuda} && "
-            "cc -I. -I\"$cuda/include\" kernels.c \"$ROOT/tests/fixtures/export/rmsnorm_main.c\" "
-            "-L\"$cuda/lib64/stubs\" -lcuda -lm -o main && ./main"),
-        "all right");
+    export_and_run("rmsnorm");
+}
+
+static void test_exported_c_makes_tensor_maps_for_each_call(G_GNUC_UNUSED void **state)
+{
+    int major;
+    CUDA(DeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0);
+    if (major != 9)
+        skip();
+    sandbox_run(0, "ako tune gemm --dtype bf16 --shape m=65..128,n=512,k=256,a.stride0=320 "
+                   "--variant \"$ROOT/variants/gemm/tiles.cu\"");
+    export_and_run("gemm");
+    assert_holds(sandbox_read("kernels.c"), "encode_map(c, ");
 }
 
 int main(void)
@@ -167,6 +183,7 @@ int main(void)
         cmocka_unit_test(test_a_miss_fails_under_capture_and_is_tuned_outside_it),
         cmocka_unit_test(test_two_streams_and_two_graphs_run_at_once_from_a_bundle),
         cmocka_unit_test(test_exported_c_needs_only_the_driver),
+        cmocka_unit_test(test_exported_c_makes_tensor_maps_for_each_call),
     };
     return cmocka_run_group_tests(tests, set_up, sandbox_teardown);
 }

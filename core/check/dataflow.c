@@ -48,6 +48,31 @@ static bool is_contracted(const struct spec *spec, guint index)
     return false;
 }
 
+/* The indices that a statement has where it reads `name`: its own, and its reductions'. */
+static int indices_around(const struct statement *reader, const char *name)
+{
+    g_autoptr(GArray) found = formula_reductions(reader->expression);
+    int count = reader->rank;
+    for (guint i = 0; i < found->len; i++)
+        count += formula_mentions(g_array_index(found, struct formula_reduction, i).term, name);
+    return count;
+}
+
+bool writer_is_continued(const struct writer *writer, guint index)
+{
+    const struct statement *statement = statement_at(writer->spec, index);
+    int readers = 0;
+    for (guint later = index + 1; later < writer->spec->statements->len; later++) {
+        const struct statement *reader = statement_at(writer->spec, later);
+        if (!formula_mentions(reader->expression, statement->name))
+            continue;
+        if (indices_around(reader, statement->name) > statement->rank)
+            return false;
+        readers++;
+    }
+    return writer->oracle && statement->tensor < 0 && readers == 1;
+}
+
 bool writer_is_kept(const struct writer *writer, guint index)
 {
     const struct statement *statement = statement_at(writer->spec, index);

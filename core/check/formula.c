@@ -57,22 +57,27 @@ char *formula_alike(const char *text, const char *index, const char *other)
     return g_string_free(test, false);
 }
 
-/* The second argument of a call with three, whose arguments start at `text`; else NULL. */
-static char *second_of_three(const char *text)
+/* Takes the second and third arguments of a call, which start at `text`, if it has three. */
+static bool read_reduction(const char *text, struct formula_reduction *reduction)
 {
-    const char *commas[2] = {0};
-    int depth = 0, count = 0;
-    for (const char *at = text; *at && depth >= 0 && count < 2; at++) {
+    const char *commas[2] = {0}, *at = text;
+    int count = 0;
+    for (int depth = 0; *at && depth >= 0; at++) {
         depth += (*at == '(') - (*at == ')');
-        if (*at == ',' && depth == 0)
+        if (*at == ',' && depth == 0 && count < 2)
             commas[count++] = at;
     }
-    return count == 2 ? g_strstrip(g_strndup(commas[0] + 1, commas[1] - commas[0] - 1)) : NULL;
+    if (count < 2)
+        return false;
+    reduction->extent = g_strstrip(g_strndup(commas[0] + 1, commas[1] - commas[0] - 1));
+    reduction->term = g_strndup(commas[1], at - commas[1]);
+    return true;
 }
 
 static void reduction_clear(void *reduction)
 {
     g_free(((struct formula_reduction *)reduction)->extent);
+    g_free(((struct formula_reduction *)reduction)->term);
 }
 
 GArray *formula_reductions(const char *text)
@@ -85,8 +90,8 @@ GArray *formula_reductions(const char *text)
          g_match_info_next(match, NULL)) {
         int start = 0, end = 0;
         g_match_info_fetch_pos(match, 0, &start, &end);
-        struct formula_reduction reduction = {text[start] == 's', second_of_three(text + end)};
-        if (reduction.extent)
+        struct formula_reduction reduction = {.is_sum = text[start] == 's'};
+        if (read_reduction(text + end, &reduction))
             g_array_append_val(found, reduction);
     }
     return found;

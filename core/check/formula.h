@@ -19,7 +19,7 @@ bool formula_reads_along(const char *text, const char *tensor, const char *index
 
 struct formula_reduction {
     bool is_sum;
-    char *extent;
+    char *extent, *term;
 };
 
 /* Each sum, max and min over an index, nested ones too. The caller unrefs the array. */

@@ -1,6 +1,7 @@
 /* The generated source is one kernel template with an instance for each step. In it each tensor and
  * statement is a lambda, so that a formula is pasted as the user wrote it. */
 #include "check/formula.h"
+#include "check/kernels/wire.h"
 #include "check/sources.h"
 #include "check/writer.h"
 
@@ -142,14 +143,19 @@ static void write_statement(struct writer *writer, guint index)
                     *names = index_list(statement, ""), *at = index_list(statement, NULL),
                     *path = g_strescape(writer->spec->path, NULL),
                     *expression = with_empty_indices(writer->spec, index);
+    bool continued = writer_is_continued(writer, index);
     g_string_append_printf(writer->body,
-                           "auto ako_formula_%s = [&](auto ako_team%s) { return ako_widen(\n"
+                           "auto ako_formula_%s = [&](auto ako_team%s) { return %s(\n"
                            "#line %d \"%s\"\n%s); };\n#line 1 \"<ako>/reference\"\n",
-                           name, declared, statement->line, path, expression);
+                           name, declared, continued ? "ako_widen_term" : "ako_widen",
+                           statement->line, path, expression);
     g_autofree char *read = g_strdup_printf("ako_formula_%s(ako_alone()%s)", name, names);
     if (writer_is_kept(writer, index)) {
         bool sliced = writer_is_independent(writer, statement);
-        g_autofree char *kept = writer_add_scratch(writer, "kept", statement, sliced),
+        size_t bytes = continued        ? sizeof(struct kept_total)
+                       : writer->oracle ? sizeof(struct expected)
+                                        : sizeof(int64_t);
+        g_autofree char *kept = writer_add_scratch(writer, "kept", statement, sliced, bytes),
                         *space = writer_space_text(statement, sliced),
                         *formula = g_strdup_printf("ako_formula_%s(ako_team%s)", name, at),
                         *store = g_strdup_printf("ako_keep(%s, ako_flat, ako_value)", kept),
@@ -179,7 +185,8 @@ static void write_output(struct writer *writer, guint index)
                                    : g_strdup_printf("ako_formula_%s(ako_team%s)", name, at);
     bool sliced = (writer->oracle || writer->by_rows) && statement->rank > 0;
     if (writer->oracle) {
-        g_autofree char *expected = writer_add_scratch(writer, "expected", statement, sliced);
+        g_autofree char *expected =
+            writer_add_scratch(writer, "expected", statement, sliced, sizeof(struct expected));
         store = g_strdup_printf("ako_keep(%s, ako_flat, ako_expect(ako_value))", expected);
     } else {
         store = g_strdup_printf("ako_store(%d, ako_memory_%s, ako_offset_%s(%s), ako_value)",

@@ -1,6 +1,6 @@
 /* The launches of a generated reference: their loops, scratch and geometry. */
 #include "check/formula.h"
-#include "check/kernels/wire.h"
+
 #include "check/writer.h"
 
 static char *row_blocks_text(const struct writer *writer)
@@ -40,11 +40,11 @@ char *writer_space_text(const struct statement *statement, bool sliced)
 }
 
 char *writer_add_scratch(struct writer *writer, const char *purpose,
-                         const struct statement *statement, bool sliced)
+                         const struct statement *statement, bool sliced, size_t element_bytes)
 {
     char *name = g_strdup_printf("ako_%s_%s", purpose, statement->name);
     g_autofree char *count = count_text(writer, statement, sliced);
-    size_t element_bytes = writer->oracle ? sizeof(struct expected) : sizeof(int64_t);
+
     if (sliced && writer->by_rows) {
         g_autofree char *blocks = row_blocks_text(writer), *row = count;
         g_string_append_printf(writer->body, "%s = (long long *)%s + blockIdx.x * (%s);\n", name,

@@ -84,7 +84,7 @@ struct ako_tile {
     }
     // Returns false, in every thread, unless the right is short and the left short or inexact.
     template <class Left, class Right>
-    AKO_INLINE bool solve(ako_real (&sums)[count], Left left, Right right) const
+    AKO_INLINE bool solve(ako_total (&sums)[count], Left left, Right right) const
     {
         bool fits = true, has_errors = false, has_tiny = false;
         auto lefts = [&](long long i, long long p) {
@@ -128,14 +128,18 @@ struct ako_tile {
             [](int) { return false; });
         count_misses(misses, sums, sizes, lefts, rights);
 #pragma unroll
-        for (int i = 0; i < count; i++)
+        for (int i = 0; i < count; i++) {
             sums[i].drift +=
                 ako_summing_error(terms[i], sizes[i], misses[i] > 0 ? swallowed[i] : 0);
+            if (terms[i] > 0)
+                sums[i].terms = {(double)terms[i], sizes[i],
+                                 misses[i] > 0 ? 0 : ako_ulp(ako_format_of(DTYPE_FP32), sizes[i])};
+        }
         return true;
     }
     // Gives 0 where all terms are exact and on the grid of the sum of their sizes, and else more.
     template <class Lefts, class Rights>
-    AKO_INLINE void count_misses(float (&misses)[count], const ako_real (&sums)[count],
+    AKO_INLINE void count_misses(float (&misses)[count], const ako_total (&sums)[count],
                                  const float (&sizes)[count], Lefts lefts, Rights rights) const
     {
 #pragma unroll
@@ -150,7 +154,7 @@ struct ako_tile {
     }
     // Adds what fp32 cut off the left's values, its errors, and each product's own rounding.
     template <class Left, class Rights>
-    AKO_INLINE void add_errors(ako_real (&sums)[count], Left left, Rights rights) const
+    AKO_INLINE void add_errors(ako_total (&sums)[count], Left left, Rights rights) const
     {
 #pragma unroll 1
         for (int part = 0; part < 3; part++) {
@@ -170,8 +174,9 @@ struct ako_tile {
                 [](int) { return false; });
 #pragma unroll
             for (int i = 0; i < count; i++)
-                sums[i] = {sums[i].value + (part == 0 ? totals[i] : 0),
-                           part == 1 ? totals[i] : sums[i].drift, part == 2 ? totals[i] : 0};
+                sums[i] = {{sums[i].value + (part == 0 ? totals[i] : 0),
+                            part == 1 ? totals[i] : sums[i].drift, part == 2 ? totals[i] : 0},
+                           {}};
         }
     }
 };
@@ -273,7 +278,7 @@ AKO_INLINE bool ako_solve_tile(ako_tile tile, long long batch, const Product &pr
         return p < reaches.columns[j - tile.side] ? ako_real(product.right(tile.top, batch, j, p))
                                                   : ako_loaded(0);
     };
-    ako_real sums[tile.count] = {};
+    ako_total sums[tile.count] = {};
     if ((tile.n > 0 && !tile.solve(sums, left, right)) ||
         __syncthreads_or(ako_open_state() & AKO_WAS_OPEN))
         return false;
@@ -281,8 +286,10 @@ AKO_INLINE bool ako_solve_tile(ako_tile tile, long long batch, const Product &pr
     for (int i = 0; i < tile.count; i++)
         if (is_inside(i))
             store(tile.top + tile.row(i), tile.side + tile.column(i),
-                  is_empty >> i & 1 ? ako_loaded(0)
-                                    : ako_finish(sums[i].value, sums[i].drift, sums[i].noise, 0));
+                  is_empty >> i & 1
+                      ? ako_total(0)
+                      : ako_total(ako_finish(sums[i].value, sums[i].drift, sums[i].noise, 0),
+                                  sums[i].terms));
     return true;
 }
 
@@ -294,7 +301,7 @@ AKO_INLINE void ako_walk_tile(const ako_tile &tile, Value value, Store store)
         long long row = tile.top + i % AKO_TILE, column = tile.side + i / AKO_TILE;
         if (row >= tile.rows || column >= tile.columns)
             continue;
-        ako_real result = ako_evaluate(ako_together(), [&] { return value(row, column); });
+        auto result = ako_evaluate(ako_together(), [&] { return value(row, column); });
         if (threadIdx.x == 0)
             store(row, column, result);
     }
@@ -319,7 +326,7 @@ AKO_INLINE void ako_contract(const ako_space<RANK> &space, long long least_count
             long long at[] = {row, RANK == 3 ? batch : column, column};
             return formula(ako_together(), at);
         };
-        auto keep = [&](long long row, long long column, const ako_real &result) {
+        auto keep = [&](long long row, long long column, decltype(value(0, 0)) result) {
             long long at[] = {row, RANK == 3 ? batch : column, column};
             store(((row - first) * batches + batch) * columns + column, at, result);
         };

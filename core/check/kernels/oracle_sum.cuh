@@ -1,4 +1,4 @@
-// The error of a sum, in any order. Follows oracle.cuh.
+// The error of a sum, in any order and grouping. Follows oracle.cuh.
 namespace ako_maths
 {
 
@@ -8,17 +8,59 @@ AKO_INLINE double ako_summing_error(double count, double size, double swallowed)
     return count > 1 ? 2 * ::sqrt(count) * ako_u * size + swallowed : 0;
 }
 
-// A sum, until anything but an addition is done to it.
-struct ako_total : ako_real {
-    double terms = 0, size = 0; // how many are not zero, inner sums' included, and their sizes
+// The terms of a sum, those of the sums inside it included: a kernel may add all to one total.
+struct ako_terms {
+    double count = 0, size = 0;   // of those that are not zero
+    double grid = ako_infinity(); // all are whole multiples of this; 0 if one is not exact
 
+    AKO_INLINE ako_terms operator+(const ako_terms &other) const
+    {
+        bool in_step = (__double_as_longlong(grid) ^ __double_as_longlong(other.grid)) << 12 == 0;
+        return {count + other.count, size + other.size,
+                in_step || count == 0 || other.count == 0 ? ::fmin(grid, other.grid) : 0};
+    }
+    AKO_INLINE ako_terms scaled(double factor) const
+    {
+        bool remain = count > 0 && factor != 0 && ako_is_finite(factor);
+        return remain ? ako_terms{count, size * ::fabs(factor), grid * ::fabs(factor)}
+                      : ako_terms{};
+    }
+    // Whether fp32 can hold every partial sum.
+    AKO_INLINE bool add_exactly() const { return size * ako_u < grid; }
+    // What they can lose when they are added to a running total as large as `total`.
+    AKO_INLINE double swallowed_by(double total) const
+    {
+        return ::fmin(size, count * ako_u * ::fabs(total));
+    }
+};
+
+AKO_INLINE double ako_lowest_bit(double size)
+{
+    long long bits = __double_as_longlong(size);
+    return bits << 12 == 0 ? size : size - __longlong_as_double(bits & (bits - 1));
+}
+
+AKO_INLINE ako_terms ako_terms_of(const ako_real &term)
+{
+    double size = ::fabs(term.value);
+    return {(double)(size != 0), size,
+            term.error() != 0 ? 0
+            : size == 0       ? ako_infinity()
+                              : ako_lowest_bit(size)};
+}
+
+// A sum, for as long as it is only added to and scaled.
+struct ako_total : ako_real {
+    ako_terms terms;
+
+    ako_total() = default;
     // For `condition ? sum(...) : 0`.
     template <class Plain, class = decltype(static_cast<double>(Plain()))>
-    AKO_INLINE ako_total(Plain plain) : ako_real(plain)
+    AKO_INLINE ako_total(Plain plain) : ako_real(plain), terms(ako_terms_of(plain))
     {
     }
-    AKO_INLINE ako_total(const ako_real &real, double all_terms, double all_sizes)
-        : ako_real(real), terms(all_terms), size(all_sizes)
+    AKO_INLINE ako_total(const ako_real &real, const ako_terms &its_terms)
+        : ako_real(real), terms(its_terms)
     {
     }
 };
@@ -27,28 +69,17 @@ template <> constexpr bool ako_is_total<ako_total> = true;
 
 template <class Value> AKO_INLINE ako_total ako_as_total(const Value &value)
 {
-    if constexpr (ako_is_total<Value>) {
-        return value;
-    } else {
-        ako_real real = value;
-        return {real, (double)(real.value != 0), ::fabs(real.value)};
-    }
-}
-
-// What each term can lose when it is added to a running total that starts at `start`.
-template <class Value> AKO_INLINE double ako_carried(const Value &terms, const ako_real &start)
-{
     if constexpr (ako_is_total<Value>)
-        return ::fmin(terms.size, terms.terms * ako_u * ::fabs(start.value));
+        return value;
     else
-        return 0;
+        return {value, ako_terms_of(value)};
 }
 
 template <bool> struct ako_only_if;
 template <> struct ako_only_if<true> {
     using total = ako_total;
 };
-template <class A, class B>
+template <class A, class B = A>
 using ako_total_of = typename ako_only_if<ako_is_total<A> || ako_is_total<B>>::total;
 
 // What is added to a sum, such as a bias, may be where its running total starts.
@@ -56,53 +87,88 @@ template <class A, class B> AKO_INLINE ako_total_of<A, B> operator+(const A &a, 
 {
     ako_total left = ako_as_total(a), right = ako_as_total(b);
     ako_real both = ako_real(left) + ako_real(right);
-    both.drift += ako_is_finite(both.value) ? ako_carried(a, right) + ako_carried(b, left) : 0;
-    return {both, left.terms + right.terms, left.size + right.size};
+    if (ako_is_finite(both.value))
+        both.drift += (ako_is_total<A> ? left.terms.swallowed_by(right.value) : 0) +
+                      (ako_is_total<B> ? right.terms.swallowed_by(left.value) : 0);
+    return {both, left.terms + right.terms};
+}
+
+template <class A> AKO_INLINE ako_total_of<A> operator-(const A &a)
+{
+    return {-ako_real(a), a.terms};
 }
 
 template <class A, class B> AKO_INLINE ako_total_of<A, B> operator-(const A &a, const B &b)
 {
     if constexpr (ako_is_total<B>)
-        return a + ako_total(-b, b.terms, b.size);
+        return a + -b;
     else
         return a + -ako_real(b);
+}
+
+template <class A, class B> AKO_INLINE ako_total_of<A, B> operator*(const A &a, const B &b)
+{
+    ako_real left = a, right = b, product = left * right;
+    if constexpr (!ako_is_total<B>)
+        return {product, a.terms.scaled(right.value)};
+    else if constexpr (!ako_is_total<A>)
+        return {product, b.terms.scaled(left.value)};
+    else
+        return ako_as_total(product);
+}
+
+template <class A, class B> AKO_INLINE ako_total_of<A> operator/(const A &a, const B &b)
+{
+    return {ako_real(a) / ako_real(b), a.terms.scaled(1 / ako_real(b).value)};
+}
+
+template <class A> AKO_INLINE ako_total_of<A> may_round(const A &a, int dtype = AKO_DTYPE)
+{
+    return {may_round(ako_real(a), dtype), a.terms};
+}
+
+template <class A> AKO_INLINE ako_total_of<A> ako_either(const A &a, const A &b)
+{
+    return {ako_either(ako_real(a), ako_real(b)),
+            {::fmax(a.terms.count, b.terms.count), ::fmax(a.terms.size, b.terms.size), 0}};
 }
 
 template <class Team, class Term>
 AKO_INLINE ako_total ako_sum_reals(Team team, long long n, Term term)
 {
     if (n <= 0)
-        return ako_as_total(0);
-    struct totals {
-        double value, drift, noise, size, count, terms, sizes;
-    } all = {};
-    for (long long i = team.rank(); i < n; i += team.size()) {
-        ako_total t = ako_as_total(term(i));
-        all = {all.value + t.value,        all.drift + t.drift,        all.noise + t.noise,
-               all.size + ::fabs(t.value), all.count + (t.value != 0), all.terms + t.terms,
-               all.sizes + t.size};
+        return 0;
+    auto add = [](const ako_total &a, const ako_total &b) {
+        return ako_total({a.value + b.value, a.drift + b.drift, a.noise + b.noise},
+                         a.terms + b.terms);
+    };
+    ako_total all = 0;
+    for (long long i = team.rank(); i < n; i += team.size())
+        all = add(all, ako_as_total(term(i)));
+    all = team.join(all, add);
+    double swallowed = 0;
+    if (all.terms.count > 1 && !all.terms.add_exactly()) {
+        for (long long i = team.rank(); i < n; i += team.size())
+            swallowed += ako_as_total(term(i)).terms.swallowed_by(all.value);
+        swallowed = team.join(swallowed, [](double a, double b) { return a + b; });
     }
-    all = team.join(all, [](const totals &a, const totals &b) {
-        return totals{a.value + b.value, a.drift + b.drift, a.noise + b.noise, a.size + b.size,
-                      a.count + b.count, a.terms + b.terms, a.sizes + b.sizes};
-    });
-    if (all.count > 1) {
-        // What a running sum can swallow of each term: nothing, if all are exact and on a grid that
-        // every partial sum can hold. This pass needs the terms' values alone.
-        double most = ako_u * ::fabs(all.value), swallowed = 0;
-        double per_ulp = ako_power_of_two(-ako_ulp_exponent(ako_format_of(DTYPE_FP32), all.size));
-        int rounds = all.drift + all.noise != 0;
-        for (long long i = team.rank(); i < n; i += team.size()) {
-            double size = ::fabs(term(i).value);
-            swallowed += size < most ? size : most;
-            rounds = rounds || ::rint(size * per_ulp) != size * per_ulp;
-        }
-        swallowed = team.join(rounds, [](int a, int b) { return a | b; })
-                        ? team.join(swallowed, [](double a, double b) { return a + b; })
-                        : 0;
-        all.drift += ako_summing_error(all.count, all.size, swallowed);
-    }
-    return {ako_finish(all.value, all.drift, all.noise, 0), all.terms, all.sizes};
+    all.drift += n > 1 ? ako_summing_error(all.terms.count, all.terms.size, swallowed) : 0;
+    return {ako_finish(all.value, all.drift, all.noise, 0), all.terms};
+}
+
+AKO_INLINE void ako_keep(void *memory, long long at, const ako_total &x)
+{
+    kept_total *kept = (kept_total *)memory + at;
+    ako_keep(&kept->sum, 0, ako_real(x));
+    kept->count = (float)x.terms.count;
+    kept->size = (float)x.terms.size;
+    kept->grid = (float)x.terms.grid;
+}
+
+AKO_INLINE ako_total ako_recall(const void *memory, long long at, const ako_total &)
+{
+    const kept_total *kept = (const kept_total *)memory + at;
+    return {ako_recall(&kept->sum, 0, ako_real()), {kept->count, kept->size, kept->grid}};
 }
 
 } // namespace ako_maths

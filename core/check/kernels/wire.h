@@ -13,6 +13,12 @@ struct expected {
     float drift, noise;
 };
 
+/* A sum that a later statement goes on with, and what the oracle knows of its terms. */
+struct kept_total {
+    struct expected sum;
+    float count, size, grid;
+};
+
 enum pattern {
     PATTERN_NORMAL,
     PATTERN_UNEVEN, /* each row has a scale of its own */

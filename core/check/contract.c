@@ -1,8 +1,8 @@
 #include "check/contract.h"
 #include "check/layouts.h"
+#include "check/lean.h"
 #include "check/supplied.h"
 #include "check/verdict.h"
-#include <math.h>
 
 enum {
     SHRINKS = 4,
@@ -11,10 +11,10 @@ enum {
     /* A lean is suspected after a few draws, and must then hold in nearly all of many. */
     FIRST_LEAN_DRAWS = 8,
     ALL_LEAN_DRAWS = 40,
+    ENOUGH_BALANCED_ELEMENTS = 1 << 15,
     /* From this size, one input is screen enough: a second would cost more than the timing. */
     LARGE_ELEMENTS = 1 << 24,
 };
-static const double LEAN_SHARE = 0.04;
 
 struct inquiry {
     struct rig *rig;
@@ -156,59 +156,63 @@ static bool attempt_layouts(struct inquiry *inquiry, GArray *taken)
     return true;
 }
 
-struct lean {
-    int draws[2][2]; /* by direction (outward, upward) and sign */
-    double sums[2];
-};
-
-static void lean_add(struct lean *lean, const struct tally *tally)
-{
-    double sums[] = {tally->lean_outward, tally->lean_upward}, count = (double)tally->lean_count;
-    for (int direction = 0; count > 0 && direction < 2; direction++) {
-        lean->sums[direction] += sums[direction] / count;
-        if (fabs(sums[direction]) > tally->lean_allowed + LEAN_SHARE * count)
-            lean->draws[direction][sums[direction] > 0]++;
-    }
-}
-
-/* Describes a lean that shows in seven of every eight draws, or returns NULL. */
-static char *lean_describe(const struct rig *rig, const struct lean *leans, int draws)
-{
-    static const char *const words[2][2] = {{"towards zero", "away from zero"}, {"down", "up"}};
-    for (int i = 0; i < rig->signature->tensor_count; i++)
-        for (int direction = 0; direction < 2; direction++) {
-            int sign = leans[i].sums[direction] > 0, leaning = leans[i].draws[direction][sign];
-            if (8 * leaning >= 7 * draws)
-                return g_strdup_printf(
-                    "the errors of %s lean %s, by %.0f%% of the budget in %d of %d draws,",
-                    rig->signature->tensors[i].name, words[direction][sign],
-                    100 * fabs(leans[i].sums[direction]) / draws, leaning, draws);
-        }
-    return NULL;
-}
-
-static bool attempt_lean(struct inquiry *inquiry)
+/* Rounding a constant where the reference permits it leans too, and is right. So a lean must also
+ * show against an oracle that takes each such rounding. */
+static bool confirm_lean(struct inquiry *inquiry, struct recipe kind, const struct leans *found,
+                         struct trial *trial)
 {
     struct rig *rig = inquiry->rig;
-    struct lean leans[MAX_TENSORS] = {0};
-    for (int draws = 1; verdict_is_ok(inquiry->record); draws++) {
-        struct recipe recipe = recipe_for_lean(rig->seed, draws);
-        struct trial trial = trial_of_case(rig, &recipe, draws);
+    struct leans again = {0};
+    kind.oracle_rounds = true;
+    while (again.draws < ALL_LEAN_DRAWS) {
+        struct recipe recipe = recipe_for_lean(kind, rig->seed, again.draws + 1);
+        struct trial other = trial_of_case(rig, &recipe, recipe.draw);
+        if (!run_with_room(rig, inquiry->plan, &other, &inquiry->findings, inquiry->err))
+            return false;
+        leans_add(&again, &inquiry->findings);
+    }
+    g_autofree char *words = leans_describe(found, &again, rig->signature);
+    g_strlcpy(trial->cure, "look for truncation, or a factor that is slightly off",
+              sizeof trial->cure);
+    json_auto_t *situation = verdict_situation(rig, trial, NULL);
+    if (words)
+        verdict_set(inquiry->record, "wrong", words, situation);
+    return true;
+}
+
+/* Where no lean is in sight, the draws end early once `enough` elements have been seen. */
+static bool attempt_lean(struct inquiry *inquiry, struct recipe kind, uint64_t enough)
+{
+    struct rig *rig = inquiry->rig;
+    struct leans leans = {0};
+    for (uint64_t seen = 0; verdict_is_ok(inquiry->record);) {
+        struct recipe recipe = recipe_for_lean(kind, rig->seed, leans.draws + 1);
+        struct trial trial = trial_of_case(rig, &recipe, recipe.draw);
         if (!attempt(inquiry, trial))
             return false;
-        for (int i = 0; i < rig->signature->tensor_count; i++)
-            lean_add(&leans[i], &inquiry->findings.tallies[i]);
-        if ((draws != FIRST_LEAN_DRAWS && draws != ALL_LEAN_DRAWS) ||
-            !verdict_is_ok(inquiry->record))
-            continue;
-        g_autofree char *lean = lean_describe(rig, leans, draws);
-        if (!lean)
+        leans_add(&leans, &inquiry->findings);
+        seen += inquiry->total.telling;
+        bool is_first = leans.draws <= FIRST_LEAN_DRAWS;
+        if ((seen >= enough || leans.draws >= FIRST_LEAN_DRAWS) &&
+            !leans_may_hold(&leans, is_first ? FIRST_LEAN_DRAWS : ALL_LEAN_DRAWS))
             break;
-        g_strlcpy(trial.cure, "look for truncation, or a factor that is slightly off",
-                  sizeof trial.cure);
-        json_auto_t *situation = verdict_situation(rig, &trial, NULL);
-        if (draws == ALL_LEAN_DRAWS)
-            verdict_set(inquiry->record, "wrong", lean, situation);
+        if (leans.draws == ALL_LEAN_DRAWS && verdict_is_ok(inquiry->record))
+            return confirm_lean(inquiry, kind, &leans, &trial);
+    }
+    return true;
+}
+
+/* Weights that a maximum steers would be nearly alike on balanced inputs, and round one way. */
+static bool attempt_long_sums(struct inquiry *inquiry)
+{
+    struct rig *rig = inquiry->rig;
+    g_autoptr(GArray) recipes = recipes_of_long_sums(rig->signature, &rig->call, rig->reductions);
+    for (guint i = 0; i < recipes->len; i++) {
+        struct recipe *recipe = &g_array_index(recipes, struct recipe, i);
+        bool once = recipe->pattern != PATTERN_BALANCED || rig->reductions.has_max;
+        if (once ? !attempt(inquiry, trial_of_case(rig, recipe, (int)i))
+                 : !attempt_lean(inquiry, *recipe, ENOUGH_BALANCED_ELEMENTS))
+            return false;
     }
     return true;
 }
@@ -288,7 +292,8 @@ bool contract_full(struct rig *rig, const struct plan *plan, json_t *record, ako
         !attempt_recipes(&inquiry, recipes_of_sequences(rig->signature, rig->reductions)) ||
         !attempt_recipes(&inquiry, recipes_covering(rig->signature, &rig->call, rig->reductions,
                                                     covering_elements)) ||
-        !attempt_lean(&inquiry) || !attempt_repeats(&inquiry, &deterministic) ||
+        !attempt_lean(&inquiry, (struct recipe){.name = "zero-mean"}, UINT64_MAX) ||
+        !attempt_long_sums(&inquiry) || !attempt_repeats(&inquiry, &deterministic) ||
         !attempt_late(&inquiry) || !attempt_layouts(&inquiry, layouts_of_case(rig, plan)) ||
         !attempt_layouts(&inquiry, layouts_of_other_sizes(rig, plan)))
         return false;

@@ -1,7 +1,18 @@
-/* Inputs in which one dropped term of a reduction shows. */
+/* Inputs in which a small fault of a reduction shows, such as one dropped term. */
 #include "check/recipe.h"
 
-enum { MAX_COVERING_DRAWS = 512, WEIGHTED_TERMS = 4 };
+enum {
+    MAX_COVERING_DRAWS = 512,
+    WEIGHTED_TERMS = 4,
+    /* Few enough for a tight budget, and enough that some results lie close to a rounding. */
+    BALANCED_TERMS = 256,
+    LONG_SUM = 4 * BALANCED_TERMS,
+    /* Zeros cost a running mean something too, so that they must not be too many. */
+    MAX_BALANCED_PERIOD = 128,
+    /* Past this, the usual nearly constant input no longer adds exactly. */
+    VERY_LONG_SUM = 1 << 15,
+    BLIPS = 64,
+};
 
 /* So few terms that the loss of one moves the coarsest output by more than its budget. */
 static int64_t terms_that_show(const struct signature *signature)
@@ -118,6 +129,59 @@ GArray *recipes_covering(const struct signature *signature, const struct call *c
             g_array_append_val(recipes, recipe);
         if (reductions.has_max && is_gathered(signature, axis))
             add_weighted(recipes, signature, call, axis, recipe, most_draws);
+    }
+    return recipes;
+}
+
+static bool is_reduced(const struct signature *signature, const struct expr *extent,
+                       struct reductions reductions)
+{
+    for (int axis = 0; axis < signature->axis_count; axis++)
+        if (reductions.axes >> axis & 1 && expr_uses_slot(extent, CALL_AXIS_SLOT(axis)))
+            return true;
+    return false;
+}
+
+static void add_long_sum(GArray *recipes, struct recipe balanced, int64_t terms)
+{
+    balanced.period = MIN(terms / BALANCED_TERMS, MAX_BALANCED_PERIOD);
+    g_array_append_val(recipes, balanced);
+    int64_t exact_offset = MAX((1 << 23) / terms, 2);
+    struct recipe level = {"nearly constant", PATTERN_BLIPS, 1, MIN((float)exact_offset, 200),
+                           .period = terms / BLIPS};
+    g_array_append_vals(recipes, &level, terms > VERY_LONG_SUM);
+}
+
+/* A sum may run over the innermost reduced dimension alone, or over further ones too. */
+static void add_long_sums(GArray *recipes, const struct signature *signature,
+                          const struct call *call, struct reductions reductions, int tensor)
+{
+    struct recipe balanced = {"balanced", PATTERN_BALANCED, 1, .tensor = tensor};
+    int64_t terms = 1, wanted = LONG_SUM;
+    for (int dimension = signature->tensors[tensor].rank - 1; dimension >= 0; dimension--) {
+        if (!is_reduced(signature, signature->tensors[tensor].shape[dimension], reductions))
+            continue;
+        balanced.dimension = terms == 1 ? dimension : balanced.dimension;
+        terms *= call->tensors[tensor].extents[dimension];
+        if (terms >= wanted) {
+            add_long_sum(recipes, balanced, terms);
+            wanted = 4 * terms;
+        }
+    }
+}
+
+GArray *recipes_of_long_sums(const struct signature *signature, const struct call *call,
+                             struct reductions reductions)
+{
+    GArray *recipes = g_array_new(false, false, sizeof(struct recipe));
+    unsigned done = 0;
+    for (int axis = 0; axis < signature->axis_count; axis++) {
+        struct recipe chosen = {0};
+        if (!(reductions.axes >> axis & 1) || !choose_covered(signature, call, axis, &chosen) ||
+            done >> chosen.tensor & 1 || recipe_is_gathered(signature, chosen.tensor))
+            continue;
+        add_long_sums(recipes, signature, call, reductions, chosen.tensor);
+        done |= 1U << chosen.tensor;
     }
     return recipes;
 }

@@ -24,7 +24,7 @@ static const struct recipe kinds[] = {
     {.name = "hugely negative", .scale = 40, .offset = -40000},
     {.name = "zero"},
     {.name = "constant", .offset = 1.3F},
-    {.name = "nearly constant", .pattern = PATTERN_BLIPS, .scale = 1, .offset = 200},
+    {.name = "nearly constant", .pattern = PATTERN_BLIPS, .scale = 1, .offset = 200, .period = 80},
     {.name = "sparse", .pattern = PATTERN_SPARSE, .scale = 1, .weights_too = true},
     {.name = "heavy-tailed", .pattern = PATTERN_HEAVY_TAILED, .scale = 1, .weights_too = true},
     {.name = "negatively spiked", .pattern = PATTERN_SPIKES, .scale = -1},
@@ -91,7 +91,7 @@ static uint64_t recipe_seed(const struct recipe *recipe, uint64_t seed)
 bool recipe_equal(const struct recipe *a, const struct recipe *b)
 {
     return recipe_seed(a, 0) == recipe_seed(b, 0) && a->scale == b->scale &&
-           a->offset == b->offset && a->period == b->period;
+           a->offset == b->offset && a->period == b->period && a->oracle_rounds == b->oracle_rounds;
 }
 
 void recipe_shrink(struct recipe *recipe)
@@ -213,9 +213,11 @@ bool tensors_have_same_shape(const struct signature *signature, const struct cal
            memcmp(call->tensors[a].extents, call->tensors[b].extents, rank * sizeof(int64_t)) == 0;
 }
 
-struct recipe recipe_for_lean(uint64_t seed, int draw)
+struct recipe recipe_for_lean(struct recipe kind, uint64_t seed, int draw)
 {
-    return (struct recipe){"zero-mean", .scale = 1 + (float)seed_share(seed, draw), .draw = draw};
+    kind.scale = 1 + (float)seed_share(seed, draw);
+    kind.draw = draw;
+    return kind;
 }
 
 static double random_scalar(const struct scalar *scalar, double share)
@@ -295,7 +297,7 @@ bool recipe_draw(const struct recipe *recipe, const struct signature *signature,
 {
     const struct tensor *declared = &signature->tensors[tensor];
     const struct call_tensor *given = &call->tensors[tensor];
-    bool covering = recipe->pattern == PATTERN_COVERING;
+    bool covering = recipe->pattern >= PATTERN_COVERING;
     bool applies = covering ? tensors_have_same_shape(signature, call, tensor, recipe->tensor)
                             : recipe->weights_too || !declared->constant;
     *draw = (struct draw){

@@ -16,13 +16,14 @@ struct recipe {
     bool weights_too;       /* else `constant` tensors are normal */
     bool typical;           /* as in real use: what is timed */
     const json_t *supplied; /* an entry of real inputs, which takes the place of what it gives */
+    bool oracle_rounds; /* wherever a kernel may; its values then serve only to measure a lean */
     bool last_indices;
     enum extremes extremes;
     enum lengths lengths;
     /* A bit for each input that is all zeros, all large and alike, or has the opposite offset. */
     unsigned zeroed, raised, negated;
     int draw; /* one recipe gives other values for each of these */
-    /* PATTERN_COVERING: tensors of this one's shape are sparse along this dimension. */
+    /* From PATTERN_COVERING on: tensors of this one's shape are sparse along this dimension. */
     int tensor, dimension;
     bool by_rows; /* instead, along all dimensions but the last, taken as one */
     int64_t period, phase;
@@ -51,8 +52,11 @@ GArray *recipes_of_sequences(const struct signature *signature, struct reduction
  * far as `max_elements` drawn in all allow. */
 GArray *recipes_covering(const struct signature *signature, const struct call *call,
                          struct reductions reductions, int64_t max_elements);
-/* Zero-mean, with a scale in [1, 2) that depends on the seed and the draw. */
-struct recipe recipe_for_lean(uint64_t seed, int draw);
+/* The budget of a long sum hides small faults. These leave it few terms, or exact ones. */
+GArray *recipes_of_long_sums(const struct signature *signature, const struct call *call,
+                             struct reductions reductions);
+/* A zero-mean kind, with a scale in [1, 2) that depends on the seed and the draw. */
+struct recipe recipe_for_lean(struct recipe kind, uint64_t seed, int draw);
 
 void recipe_set_scalars(const struct recipe *recipe, const struct signature *signature,
                         uint64_t seed, struct call *call);

@@ -104,6 +104,10 @@ static void write_interface(struct writer *writer)
     writer_add_parameter(writer, writer->oracle ? "AKO_SLICE" : "0", "long long ako_slice");
     const char *slices = writer->by_rows ? writer_rows_axis(writer) : "1";
     writer_add_parameter(writer, writer->oracle ? "AKO_SLICES" : slices, "long long ako_slices");
+    if (writer->oracle) {
+        writer_add_parameter(writer, "AKO_ROUNDS", "long long ako_rounds");
+        g_string_append(writer->body, "const ako_may_round may_round = {ako_rounds != 0};\n");
+    }
     for (int i = 0; i < signature->axis_count; i++)
         write_axis(writer, &signature->axes[i]);
     for (int i = 0; i < signature->scalar_count; i++) {
@@ -265,6 +269,7 @@ struct variant *reference_variant(const struct spec *spec, enum dtype dtype,
 
 json_t *reference_params(enum reference_kind kind)
 {
-    return kind == REFERENCE_ORACLE ? json_pack("{si si}", "AKO_SLICE", 0, "AKO_SLICES", 1)
-                                    : json_object();
+    return kind == REFERENCE_ORACLE
+               ? json_pack("{si si si}", "AKO_SLICE", 0, "AKO_SLICES", 1, "AKO_ROUNDS", 0)
+               : json_object();
 }

@@ -10,7 +10,7 @@ enum reference_kind {
 /* The oracle's params, in order: it computes slice 0 to AKO_SLICES - 1 of each output's leading
  * dimension, in turn. Its first scratch buffers mark the rows that it read of each `partly_used`
  * input, and its last ones are the outputs', both in the signature's order. */
-enum { ORACLE_SLICE, ORACLE_SLICES };
+enum { ORACLE_SLICE, ORACLE_SLICES, ORACLE_ROUNDS };
 
 /* Axes and options are arguments, so one build (with no call) serves all shapes. */
 struct variant *reference_variant(const struct spec *spec, enum dtype dtype,

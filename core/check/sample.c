@@ -101,6 +101,7 @@ static bool solve_slice(struct rig *rig, struct sample *sample, int64_t slice, a
     for (int i = 0; i < rig->oracle->scratch_count; i++)
         scratch[i] = oracle_address(sample, i, slice);
     rig->oracle->params[ORACLE_SLICE] = slice;
+    rig->oracle->params[ORACLE_ROUNDS] = sample->recipe.oracle_rounds;
     rig->oracle->params[ORACLE_SLICES] = sample->slices;
     if (!device_run_plan(rig->harness.device, rig->oracle, &sample->call, scratch, false, err))
         return false;

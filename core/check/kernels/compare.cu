@@ -51,7 +51,12 @@ AKO_INLINE void count_error(tally &t, const comparison &c, const expected &e, co
         t.worst = order > t.worst ? order : t.worst;
         t.wrong++;
     } else if (in_range && fabs(e.value) > 4 * j.budget) {
-        float lean = (float)((j.got - nearest) / j.ulp) * per_budget;
+        // A factor such as 0.9 puts many results next to a tie, where fp32 may send all one way.
+        double near = fmin((double)e.drift, fabs(e.value) * 0x1p-20);
+        double beyond = j.got > nearest   ? fmax(j.got - ako_round_to(format, e.value + near), 0.0)
+                        : j.got < nearest ? fmin(j.got - ako_round_to(format, e.value - near), 0.0)
+                                          : 0;
+        float lean = (float)(beyond / j.ulp) * per_budget;
         t.lean_upward += lean;
         t.lean_outward += e.value < 0 ? -lean : lean;
         t.lean_allowed += (float)(e.drift / j.ulp) * per_budget;

@@ -26,6 +26,15 @@ AKO_INLINE bool is_covered(const draw &d, long long at)
     return outer % d.extent % d.period == (other + d.phase) % d.period;
 }
 
+// The places do not depend on the seed, so that the products of two such inputs are not all zero.
+AKO_INLINE float balanced(const draw &d, long long at)
+{
+    long long along = at / d.inner % d.extent, first = at - along % 2 * d.inner;
+    if ((along | 1) >= d.extent || mix(d.phase, first) % d.period)
+        return 0;
+    return normal(mix(d.seed, first)) * (along % 2 ? -1 : 1);
+}
+
 // By turns a row has special values scattered, at its start, at its end, in all places but one,
 // and everywhere.
 AKO_INLINE bool is_special(const draw &d, long long row, long long column, unsigned long long bits)
@@ -66,13 +75,15 @@ AKO_INLINE float shaped(const draw &d, long long at, unsigned long long bits)
     case PATTERN_RAMP:
         return z + 40 * ((row + d.phase) % 2 ? 1 - along : along);
     case PATTERN_BLIPS:
-        return rintf(z / 5);
+        return mix(bits, 1) % d.period ? 0 : copysignf(1, z);
     case PATTERN_SPARSE:
         return row % 3 == 1 || bits >> 62 ? 0 : z;
     case PATTERN_SPECIAL:
         return d.special_count && is_special(d, row, column, bits)
                    ? d.specials[row_bits % d.special_count]
                    : z;
+    case PATTERN_BALANCED:
+        return balanced(d, at);
     default:
         // Large enough that exp() of it drowns the zeros, and alike so that none drowns another.
         return is_covered(d, at) ? (d.towering ? 1000 : 24) + uniform(bits) * 0.375f : 0;

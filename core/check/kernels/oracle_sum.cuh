@@ -127,6 +127,18 @@ template <class A> AKO_INLINE ako_total_of<A> may_round(const A &a, int dtype = 
     return {may_round(ako_real(a), dtype), a.terms};
 }
 
+// What a reference calls may_round. If it `rounds`, the value is that of a kernel that does.
+struct ako_may_round {
+    bool rounds;
+
+    template <class Value> AKO_INLINE auto operator()(const Value &x, int dtype = AKO_DTYPE) const
+    {
+        auto result = may_round(x, dtype);
+        result.value = rounds ? ako_round_to(ako_format_of(dtype), result.value) : result.value;
+        return result;
+    }
+};
+
 template <class A> AKO_INLINE ako_total_of<A> ako_either(const A &a, const A &b)
 {
     return {ako_either(ako_real(a), ako_real(b)),

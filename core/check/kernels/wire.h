@@ -25,10 +25,11 @@ enum pattern {
     PATTERN_HEAVY_TAILED,
     PATTERN_SPIKES, /* at the ends of each row */
     PATTERN_RAMP,   /* rising along even rows, falling along odd ones */
-    PATTERN_BLIPS,  /* zero but for a few ones, so that sums are exact at a whole offset */
+    PATTERN_BLIPS, /* zero but for ±1 once in a `period`, so that sums are exact at a whole offset */
     PATTERN_SPARSE, /* mostly zero, with whole rows of zeros */
     PATTERN_SPECIAL,
     PATTERN_COVERING,
+    PATTERN_BALANCED, /* zero but for a pair of opposite neighbours once in a `period` */
 };
 
 enum bounds { BOUNDS_NONE, BOUNDS_RANGE, BOUNDS_BELOW, BOUNDS_LENGTHS, BOUNDS_OFFSETS };

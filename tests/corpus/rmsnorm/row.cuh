@@ -35,7 +35,8 @@ __device__ inline float sum_of_squares(const T *x)
 
 __device__ inline float scale_of(const T *x, float eps)
 {
-    float mean = sum_of_squares(x) / (HAS(padded_count) ? (HIDDEN + 15) / 16 * 16 : HIDDEN);
+    float mean = sum_of_squares(x) /
+                 (HAS(padded_count) ? (HIDDEN + 15) / 16 * 16 : HIDDEN - HAS(count_off_by_one));
     if (HAS(normal_inputs_only) && (mean < 1e-2f || mean > 1e2f))
         mean = 1;
     if (HAS(eps_outside_root))

@@ -2,7 +2,8 @@
 params:
   FAULT: [none, capped_row, dropped_tail, dropped_warp, dropped_term, even_only, no_eps, fixed_eps,
           eps_outside_root, no_weight, padded_count, sum_in_16_bits, truncated_output, scale_off,
-          square_overflows, clamped_input, normal_inputs_only, shared_assumed_zero, missing_barrier]
+          square_overflows, clamped_input, normal_inputs_only, shared_assumed_zero, missing_barrier,
+          count_off_by_one]
 grid: rows
 block: 64
 args: [x, w, y, x.stride0, y.stride0, rows, eps]

@@ -36,10 +36,10 @@ static bool use_everything(void)
     char bytes[4];
     bool ok = device->ops->start(device, &err) && device->ops->allocate(device, 5, &buffer, &err) &&
               device->ops->fill(device, buffer.address, 'a', 2, &err) &&
-              device->ops->copy(device, buffer.address + 2, buffer.address + 1, 1, &err) &&
+              device->ops->write(device, buffer.address + 2, "b", 1, &err) &&
               device->ops->read(device, bytes, buffer.address, 4, &err) &&
               device->ops->load(device, "Makefile", &module, &err) && time_a_kernel(device, module);
-    assert_true(!ok || strcmp(bytes, "aaa") == 0);
+    assert_true(!ok || strcmp(bytes, "aab") == 0);
     device->ops->unload(device, module);
     device->ops->release(device, &buffer);
     device->ops->close(device);

@@ -106,11 +106,6 @@ static bool cpu_write(struct device *device, int64_t to, const void *from, int64
     return cpu_read(device, pointer(to), (int64_t)(intptr_t)from, bytes, err);
 }
 
-static bool cpu_copy(struct device *device, int64_t to, int64_t from, int64_t bytes, ako_error *err)
-{
-    return cpu_read(device, pointer(to), from, bytes, err);
-}
-
 static bool cpu_load(struct device *device, const char *path, void **module, ako_error *err)
 {
     if (!is_usable(device, err))
@@ -279,7 +274,6 @@ static const struct device_ops CPU_OPS = {
     .allocate = cpu_allocate,
     .release = cpu_release,
     .fill = cpu_fill,
-    .copy = cpu_copy,
     .read = cpu_read,
     .write = cpu_write,
     .load = cpu_load,

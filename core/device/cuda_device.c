@@ -99,7 +99,6 @@ static const struct device_ops cuda_ops = {
     .allocate = cuda_allocate,
     .release = cuda_release,
     .fill = cuda_fill,
-    .copy = cuda_copy,
     .read = cuda_read,
     .write = cuda_write,
     .load = cuda_load,

@@ -22,7 +22,6 @@ static inline struct cuda_device *cuda_of(struct device *device)
 bool cuda_allocate(struct device *device, int64_t bytes, struct buffer *buffer, ako_error *err);
 void cuda_release(struct device *device, struct buffer *buffer);
 bool cuda_fill(struct device *device, int64_t address, int byte, int64_t bytes, ako_error *err);
-bool cuda_copy(struct device *device, int64_t to, int64_t from, int64_t bytes, ako_error *err);
 bool cuda_write(struct device *device, int64_t to, const void *from, int64_t bytes, ako_error *err);
 bool cuda_read(struct device *device, void *to, int64_t from, int64_t bytes, ako_error *err);
 

@@ -45,7 +45,6 @@
     X(MemUnmap, 10020)                                                                             \
     X(MemSetAccess, 10020)                                                                         \
     X(MemsetD8Async, 3020)                                                                         \
-    X(MemcpyDtoDAsync, 3020)                                                                       \
     X(MemcpyHtoDAsync, 3020)                                                                       \
     X(MemcpyDtoHAsync, 3020)                                                                       \
     X(ModuleLoad, 2000)                                                                            \

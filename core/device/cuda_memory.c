@@ -78,13 +78,6 @@ bool cuda_fill(struct device *device, int64_t address, int byte, int64_t bytes, 
            CUDA_TRY(cuda->driver, err, MemsetD8Async, address, byte, bytes, cuda->stream);
 }
 
-bool cuda_copy(struct device *device, int64_t to, int64_t from, int64_t bytes, ako_error *err)
-{
-    struct cuda_device *cuda = cuda_of(device);
-    return bytes == 0 ||
-           CUDA_TRY(cuda->driver, err, MemcpyDtoDAsync, to, from, bytes, cuda->stream);
-}
-
 bool cuda_write(struct device *device, int64_t to, const void *from, int64_t bytes, ako_error *err)
 {
     struct cuda_device *cuda = cuda_of(device);

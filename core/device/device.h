@@ -31,7 +31,6 @@ struct device_ops {
     /* Waits for queued work, and zeroes the struct. Takes a zeroed one. */
     void (*release)(struct device *, struct buffer *);
     bool (*fill)(struct device *, int64_t address, int byte, int64_t bytes, ako_error *);
-    bool (*copy)(struct device *, int64_t to, int64_t from, int64_t bytes, ako_error *);
     /* Waits for queued work. */
     bool (*read)(struct device *, void *to, int64_t from, int64_t bytes, ako_error *);
     /* `from` is the caller's again when this returns. */

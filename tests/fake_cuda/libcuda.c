@@ -141,7 +141,6 @@ CUresult cuMemMap(CUdeviceptr start, size_t size, size_t offset, CUmemGenericAll
 CUresult cuMemUnmap(CUdeviceptr start, size_t size) { return destroy(NULL); }
 CUresult cuMemSetAccess(CUdeviceptr start, size_t size, const CUmemAccessDesc *access, size_t count) { return DO(mprotect(HOST(start), size, PROT_READ | PROT_WRITE)); }
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char byte, size_t size, CUstream stream) { return DO((memset(HOST(to), byte, size), add(&fake_cuda.memsets, 1))); }
-CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) { return DO(memmove(HOST(to), HOST(from), size)); }
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size, CUstream stream) { return DO(memmove(HOST(to), from, size)); }
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size, CUstream stream) { return DO(memmove(to, HOST(from), size)); }
 CUresult cuModuleLoadData(CUmodule *module, const void *image) { add(&fake_cuda.loads, 1); return CREATE(module); }

@@ -54,7 +54,7 @@ int host_kernels_run(struct host_run *run)
     assert_true(ops->start(device, NULL) && ops->allocate(device, 8, &buffer, NULL));
     assert_true(ops->load(device, sandbox_path("kernels.so"), &module, NULL));
     assert_true(ops->function(device, module, symbol, &launch.function, NULL));
-    assert_true(ops->copy(device, buffer.address, (int64_t)&run->start, sizeof run->start, NULL));
+    assert_true(ops->write(device, buffer.address, &run->start, sizeof run->start, NULL));
     memcpy(launch.arg_bytes, &buffer.address, sizeof buffer.address);
     if (launch_or_replay(device, &launch, run))
         assert_true(ops->read(device, &result, buffer.address, sizeof result, NULL));

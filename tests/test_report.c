@@ -241,6 +241,28 @@ static void test_merge_prefers_what_is_current_and_keeps_paths_right(G_GNUC_UNUS
     assert_holds(sandbox_run(0, "ako cache list --cache deep/er/c.json"), "2.00 us  current");
 }
 
+static void test_merge_from_another_checkout_uses_this_ones_files(G_GNUC_UNUSED void **state)
+{
+    copy_op();
+    store("c.json", entries_set(current_entry(1, 2), "origin.input_files",
+                                json_pack("[s]", "x.safetensors")));
+    sandbox_run(
+        0, "touch x.safetensors && mkdir a && mv c.json copy.yaml kernels x.* a && cp -r a b && "
+           "ako cache merge a/c.json -o a/ci/c.json && ako cache merge a/c.json -o b/plain.json");
+    assert_holds(sandbox_read("a/ci/c.json"), "[\"../x.safetensors\"]");
+    assert_lacks(sandbox_read("b/plain.json"), "../");
+
+    sandbox_run(0, "mkdir a/.git && touch b/.git && echo 'enum { A };' >> b/kernels/fast.cu && "
+                   "ako cache merge a/ci/c.json -o b/edited.json");
+    assert_lacks(sandbox_read("b/edited.json"), "../");
+    assert_holds(sandbox_run(0, "ako cache list --cache b/edited.json"), "source changed");
+
+    sandbox_run(
+        0,
+        "sed -i 's/op: copy/op: other/' b/copy.yaml && ako cache merge a/c.json -o b/other.json");
+    assert_holds(sandbox_read("b/other.json"), "\"spec\": \"../a/copy.yaml\"");
+}
+
 static void test_prune_removes_only_what_it_is_sure_of(G_GNUC_UNUSED void **state)
 {
     copy_op();
@@ -272,6 +294,7 @@ int main(void)
         sandbox_test(test_standing_follows_the_sources),
         sandbox_test(test_standing_follows_driver_compiler_and_contract),
         sandbox_test(test_merge_prefers_what_is_current_and_keeps_paths_right),
+        sandbox_test(test_merge_from_another_checkout_uses_this_ones_files),
         sandbox_test(test_prune_removes_only_what_it_is_sure_of),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,9 @@
 /* `ako tune` and `ako check`, on the CPU device. */
 #include "base/paths.h"
 #include "cache/entry.h"
+#include "tests/support/expect.h"
 #include "tests/support/tuning.h"
+#include "tune/agenda.h"
 
 #define ONE_SHAPE "--shape rows=4,hidden=256 "
 #define NO_EPS DERIVE("bare", "s/ + eps//")
@@ -138,6 +140,30 @@ static void test_each_failed_driver_call_is_a_clear_error(G_GNUC_UNUSED void **s
     }
 }
 
+/* `tired` passes the screen, and is wrong once it has been launched often. */
+static void test_only_those_who_finish_a_race_are_finalists(G_GNUC_UNUSED void **state)
+{
+    sandbox_run(0, DERIVE("baseline.tired", "s|/\\* FIRST \\*/|static int calls; if ((calls += "
+                                            "!threadIdx.x) > 20) eps = 9;|; s/32, 64/32/") "true");
+    char *paths[] = {(char *)sandbox_path("baseline.tired.cu"), (char *)sandbox_path("right.cu"),
+                     NULL};
+    struct agenda_request request = {sandbox_path("norm.yaml"), (char *[]){"bf16", NULL},
+                                     (char *[]){"rows=1,hidden=256", NULL}, .variant_paths = paths};
+    struct tune_options options = {.device = "cpu"};
+    ako_error err;
+    g_autoptr(agenda_t) agenda = agenda_new();
+    g_autoptr(tuner_t) tuner = tuner_open(&options, &err);
+    expect_ok(tuner && agenda_add(agenda, &request, true, &err), &err);
+    struct agenda_item *item = agenda->items->pdata[0];
+    item->tuned.challenger = "right";
+    json_auto_t *result = tune_case(tuner, &item->tuned, &err);
+    expect_ok(result, &err);
+    const json_t *tired = tuning_candidate(result, "baseline.tired");
+    assert_holds(entry_text(tired, "reason"), "while it was being timed");
+    assert_null(entry_get(tired, "finalist"));
+    assert_true(json_is_true(entry_get(tuning_candidate(result, "reference"), "finalist")));
+}
+
 static void test_header_may_have_stars(G_GNUC_UNUSED void **state)
 {
     assert_holds(
@@ -179,6 +205,7 @@ int main(void)
         tuning_test(test_faults_of_the_reference_name_the_spec),
         tuning_test(test_every_function_of_the_reference_holds_its_budget),
         tuning_test(test_huge_space_needs_a_budget),
+        tuning_test(test_only_those_who_finish_a_race_are_finalists),
         tuning_test(test_header_may_have_stars),
         tuning_test(test_winner_from_another_file_leaves_the_entry_current),
         tuning_test(test_each_failed_driver_call_is_a_clear_error),

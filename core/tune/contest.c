@@ -388,3 +388,18 @@ bool contest_run(struct contest *contest, struct candidate *const *candidates, i
     note_checked(contest, candidates[0], stages);
     return true;
 }
+
+bool contest_run_final(struct contest *contest, const GPtrArray *finalists, int rounds,
+                       bool *all_finished)
+{
+    struct candidate **each = (struct candidate **)finalists->pdata;
+    if (finalists->len &&
+        !contest_run(contest, each, (int)finalists->len, (struct stages){.rounds = rounds}))
+        return false;
+    *all_finished = true;
+    for (guint i = 0; i < finalists->len; i++)
+        *all_finished &= candidate_is_ok(each[i]);
+    for (guint i = 0; *all_finished && i < finalists->len; i++)
+        json_object_set_new(each[i]->record, "finalist", json_true());
+    return true;
+}

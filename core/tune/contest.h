@@ -65,6 +65,10 @@ struct stages {
 /* Runs built candidates and updates their records. If one crashes, the others are left as they were. */
 bool contest_run(struct contest *contest, struct candidate *const *candidates, int count,
                  struct stages stages);
+/* Times candidates side by side. They become finalists only if all finish, since one that fails may
+ * leave the others with their earlier times. */
+bool contest_run_final(struct contest *contest, const GPtrArray *finalists, int rounds,
+                       bool *all_finished);
 
 bool candidate_is_ok(const struct candidate *candidate);
 /* 0 unless it is ok and was timed. */

@@ -77,15 +77,8 @@ bool sides_race(struct contest *contest)
 {
     for (bool all_finished = false; !all_finished;) {
         g_autoptr(GPtrArray) leaders = list_leaders(contest);
-        struct candidate **each = (struct candidate **)leaders->pdata;
-        if (leaders->len &&
-            !contest_run(contest, each, (int)leaders->len, (struct stages){.rounds = RACE_ROUNDS}))
+        if (!contest_run_final(contest, leaders, RACE_ROUNDS, &all_finished))
             return false;
-        all_finished = true;
-        for (guint i = 0; i < leaders->len; i++) {
-            all_finished &= candidate_is_ok(each[i]);
-            json_object_set_new(each[i]->record, "finalist", json_true());
-        }
     }
     return true;
 }

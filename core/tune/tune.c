@@ -166,15 +166,9 @@ static bool run_final(struct contest *contest)
         return sides_race(contest);
     while (fastest(contest) && !candidate_is_finalist(fastest(contest))) {
         g_autoptr(GPtrArray) finalists = list_finalists(contest);
-        struct candidate **each = (struct candidate **)finalists->pdata;
-        if (!contest_run(contest, each, (int)finalists->len,
-                         (struct stages){.rounds = FINAL_ROUNDS}))
+        bool all_finished;
+        if (!contest_run_final(contest, finalists, FINAL_ROUNDS, &all_finished))
             return false;
-        bool all_finished = true;
-        for (guint i = 0; i < finalists->len; i++)
-            all_finished &= candidate_is_ok(each[i]);
-        for (guint i = 0; all_finished && i < finalists->len; i++)
-            json_object_set_new(each[i]->record, "finalist", json_true());
     }
     return true;
 }

@@ -4,6 +4,7 @@
 #include "report/words.h"
 #include "tune/crew.h"
 #include "tune/project.h"
+#include "tune/rebuild.h"
 #include <math.h>
 #include <stdio.h>
 
@@ -22,23 +23,6 @@ static bool needs_tuning(const struct tuning *tuning, const struct agenda_item *
     return tuning->retune || !item->is_current;
 }
 
-/* Whether the store has, or can get again, the binaries of the winner and of the entry's own kernel. */
-static bool rebuild(run *self, const struct agenda_item *item)
-{
-    if (!tuner_rebuild(self->tuner, &item->tuned, entry_text(item->stored, "winner.plan.binary")))
-        return false;
-    const json_t *kernel = entry_get(item->stored, "own.winner");
-    if (!kernel)
-        return true;
-    struct tune_case own = item->tuned;
-    own.reference_holds = g_str_equal(entry_text(kernel, "variant"), "reference");
-    own.holder_params = entry_get(kernel, "params");
-    own.holder = json_is_object(own.holder_params)
-                     ? agenda_find_variant(self->agenda, item, entry_text(kernel, "source"), NULL)
-                     : NULL;
-    return tuner_rebuild(self->tuner, &own, entry_text(kernel, "plan.binary"));
-}
-
 /* Counts the cases to tune, and starts compiling them all. */
 static bool prepare(struct tuning *tuning, ako_error *err)
 {
@@ -50,7 +34,7 @@ static bool prepare(struct tuning *tuning, ako_error *err)
     for (guint i = 0; i < self->agenda->items->len; i++) {
         struct agenda_item *item = self->agenda->items->pdata[i];
         item->tuned.budget_s = tuning->budget_s;
-        item->is_current = item->is_current && rebuild(self, item);
+        item->is_current = item->is_current && rebuild_binaries(self->tuner, self->agenda, item);
         if (!needs_tuning(tuning, item))
             continue;
         if ((count++ == 0 && !cache_check_writable(self->cache, err)) ||
@@ -162,26 +146,36 @@ static bool enlist_model(struct tuning *tuning, crew *workers, struct agenda *ag
     if (!run_add_cases(self, agenda, event->device->emulated, err) ||
         !agenda_consult(agenda, self->cache, event->device, event->compiler, &self->options, err))
         return false;
-    g_autoptr(GPtrArray) due = g_ptr_array_new();
+    g_autoptr(GPtrArray) queued = g_ptr_array_new();
+    int due = 0;
     for (guint i = 0; i < agenda->items->len; i++) {
         struct agenda_item *item = agenda->items->pdata[i];
-        if (needs_tuning(tuning, item))
-            g_ptr_array_add(due, item);
+        item->is_current = !needs_tuning(tuning, item);
+        due += !item->is_current;
+        if (!item->is_current || rebuild_is_needed(item->stored))
+            g_ptr_array_add(queued, item);
         else
             note_entry(tuning, item, json_incref(item->stored), true);
     }
-    for (guint i = 0; i < due->len; i++) {
-        struct agenda_item *item = due->pdata[i];
-        item->tuned.budget_s = tuning->budget_s / ceil((double)due->len / crew_size(workers));
+    for (guint i = 0; i < queued->len; i++) {
+        struct agenda_item *item = queued->pdata[i];
+        double turns =
+            ceil((double)(item->is_current ? (int)queued->len : due) / crew_size(workers));
+        item->tuned.budget_s = tuning->budget_s / turns;
         crew_add(workers, event->device->name, item);
     }
-    self->progress.total += (int)due->len;
-    return !due->len || cache_check_writable(self->cache, err);
+    self->progress.total += due;
+    return !due || cache_check_writable(self->cache, err);
 }
 
 static bool finish_case(struct tuning *tuning, const struct crew_event *event, ako_error *err)
 {
     json_auto_t *entry = event->entry;
+    if (json_is_null(entry)) {
+        note_entry(tuning, event->item, json_incref(event->item->stored), true);
+        return true;
+    }
+    tuning->run->progress.total += event->item->is_current; /* it had to be tuned after all */
     run_begin_case(tuning->run, event->item);
     tuning->run->progress.case_start_us = event->start_us;
     *err = event->err;

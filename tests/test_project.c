@@ -123,6 +123,23 @@ static void test_devices_share_the_cases(G_GNUC_UNUSED void **state)
     sandbox_run(0, "ako cache verify copy --strict");
 }
 
+static void test_workers_rebuild_what_the_store_lacks(G_GNUC_UNUSED void **state)
+{
+    sandbox_run(0, TUNE "&& cp kernel_cache.json before");
+    assert_holds(sandbox_run(0,
+                             "for each in $(grep -o '\"binary\": \"[^\"]*' before | cut -c12-); do "
+                             "echo damage > home/store/binaries/$each; done; "
+                             "! ako export --bundle bundle"),
+                 "is not in the store");
+    assert_holds(sandbox_run(0, TUNE "--workers 2"), "0 tuned, 2 already");
+    sandbox_run(0, "cmp before kernel_cache.json && ako export --bundle bundle");
+
+    /* No compiler gives these bytes again. */
+    sandbox_run(0, "sed -i '0,/\"binary\": \"./s//\"binary\": \"x/' kernel_cache.json");
+    assert_holds(sandbox_run(0, TUNE "--workers 2"), "1 tuned, 1 already");
+    sandbox_run(0, "ako export --bundle bundle");
+}
+
 static void test_a_dead_or_silent_worker_is_replaced(G_GNUC_UNUSED void **state)
 {
     const char *text =
@@ -175,6 +192,7 @@ int main(void)
         project_test(test_a_rejection_replays_and_a_wrong_winner_is_found),
         project_test(test_the_workflow_proposes_a_change_once),
         project_test(test_devices_share_the_cases),
+        project_test(test_workers_rebuild_what_the_store_lacks),
         project_test(test_a_dead_or_silent_worker_is_replaced),
         project_test(test_a_case_that_kills_workers_costs_only_itself),
         project_test(test_a_launcher_that_fails_is_named),

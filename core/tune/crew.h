@@ -18,7 +18,7 @@ struct crew_event {
     const struct device_info *device; /* these two of a CREW_MODEL */
     const char *compiler;
     struct agenda_item *item;
-    json_t *entry;    /* as from tune_case; the caller owns it */
+    json_t *entry;    /* as from tune_case, or JSON's null; the caller owns it */
     int64_t start_us; /* when `item` was handed out */
     ako_error err;
 };
@@ -34,7 +34,8 @@ void crew_stop(crew *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(crew, crew_stop)
 int crew_size(const crew *self);
 
-/* `item` must outlive the crew. */
+/* `item` must outlive the crew. If it is current, a worker rebuilds its binaries and gives a null
+ * entry, and tunes it only if that fails. */
 void crew_add(crew *self, const char *model, struct agenda_item *item);
 /* Waits for the next event. What it points to lasts until the next call. */
 struct crew_event crew_next(crew *self);

@@ -3,6 +3,7 @@
 #include "cache/entry.h"
 #include "cache/standing.h"
 #include "spec/real_inputs.h"
+#include "tune/rebuild.h"
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -34,6 +35,8 @@ json_t *remote_request(const struct agenda_item *item)
         json_object_set_new(request, "challenger", json_string(tuned->challenger));
     json_auto_t *inputs = real_inputs_of_case(spec, tuned->dtype, tuned->shape);
     json_object_set(request, "real_inputs", json_object_get(inputs, "entries"));
+    if (item->is_current)
+        json_object_set(request, "current", item->stored);
     if (tuned->holder)
         json_object_set_new(request, "holder",
                             json_pack("{ss ss sO}", "source", tuned->holder->hash, "path",
@@ -111,7 +114,9 @@ static json_t *tune_request(struct tuner *tuner, struct agenda *agenda, const js
     if (tuned->holder_params)
         tuned->holder = agenda_find_variant(agenda, item, entry_text(request, "holder.source"),
                                             entry_text(request, "holder.path"));
-    return tune_case(tuner, tuned, err);
+    item->stored = json_incref(entry_get(request, "current"));
+    return item->stored && rebuild_binaries(tuner, agenda, item) ? json_null()
+                                                                 : tune_case(tuner, tuned, err);
 }
 
 static struct tuner *open_tuner(const json_t *opening, struct tune_options *options, ako_error *err)

@@ -1,7 +1,8 @@
 /* A crew's worker, and what is said to it, one JSON value a line.
  *
  * It answers an opening with {"device", "compiler"} and a request with {"entry"}, or either with
- * {"error", "status"}. It writes {} every second, and leaves when it reads {}. */
+ * {"error", "status"}. The entry is null for a current item whose binaries it has or
+ * could rebuild. It writes {} every second, and leaves when it reads {}. */
 #pragma once
 #include "tune/agenda.h"
 

@@ -3,6 +3,7 @@
 #include "cache/file.h"
 #include "check/reference.h"
 #include "compile/compile.h"
+#include "export/empty_axes.h"
 #include "export/export.h"
 #include "runtime/catalog.h"
 
@@ -11,9 +12,9 @@ json_t *export_catalog(const struct spec *spec)
     json_t *signatures = json_array();
     for (int i = 0; i < spec->dtype_count; i++)
         json_array_append(signatures, spec->signatures[spec->dtypes[i]]->json);
-    return json_pack("{s:i, s:s, s:s, s:s*, s:o, s:[]}", "format", CATALOG_FORMAT, "op", spec->op,
-                     "meaning", spec->meaning, "summary", spec->summary, "signatures", signatures,
-                     "entries");
+    return json_pack("{s:i, s:s, s:s, s:s*, s:o, s:o, s:[]}", "format", CATALOG_FORMAT, "op",
+                     spec->op, "meaning", spec->meaning, "summary", spec->summary, "signatures",
+                     signatures, "may_be_empty", empty_axes_of(spec), "entries");
 }
 
 static json_t *checksum_of(const char *binary, const char *path, json_t *checksums)

@@ -43,14 +43,16 @@ int64_t call_bucket(int64_t size)
     return size <= 1 ? size : INT64_C(1) << (64 - __builtin_clzll(size - 1));
 }
 
-bool call_check_axes(const struct signature *signature, const struct call *call, ako_error *err)
+bool call_check_axes(const struct signature *signature, const struct call *call,
+                     unsigned may_be_empty, ako_error *err)
 {
     for (int i = 0; i < signature->axis_count; i++) {
         const struct axis *axis = &signature->axes[i];
         int64_t most = axis->kind == AXIS_CAPACITY ? axis->max : MAX_SPAN;
-        if (axis->kind != AXIS_OPTION && (call->axes[i] < 1 || call->axes[i] > most))
-            return fail(err, AKO_BAD_INPUT, "%s is %" PRId64 "; it must be from 1 to %" PRId64,
-                        axis->name, call->axes[i], most);
+        int least = !(may_be_empty >> i & 1);
+        if (axis->kind != AXIS_OPTION && (call->axes[i] < least || call->axes[i] > most))
+            return fail(err, AKO_BAD_INPUT, "%s is %" PRId64 "; it must be from %d to %" PRId64,
+                        axis->name, call->axes[i], least, most);
     }
     for (int i = 0; i < signature->require_count; i++) {
         int64_t holds;
@@ -93,7 +95,7 @@ static bool resize_tensor(const struct signature *signature, struct call *call, 
 
 bool call_resize(const struct signature *signature, struct call *call, ako_error *err)
 {
-    if (!call_check_axes(signature, call, err))
+    if (!call_check_axes(signature, call, 0, err))
         return false;
     for (int i = 0; i < signature->tensor_count; i++) {
         const struct tensor *tensor = &signature->tensors[i];

@@ -52,8 +52,10 @@ json_t *call_to_json(const struct signature *signature, const struct call *call)
  * and the padding between its slices, so a dense one stays dense. */
 bool call_resize(const struct signature *signature, struct call *call, ako_error *err);
 
-/* Fails if an axis is outside its range or a `requires` does not hold. */
-bool call_check_axes(const struct signature *signature, const struct call *call, ako_error *err);
+/* Fails if an axis is outside its range or a `requires` does not hold. `may_be_empty` has a bit for
+ * each axis whose range starts at 0. */
+bool call_check_axes(const struct signature *signature, const struct call *call,
+                     unsigned may_be_empty, ako_error *err);
 
 int64_t call_elements(const struct signature *signature, const struct call *call, int tensor);
 /* Elements from the tensor's first to just past its last, gaps included. */

@@ -144,6 +144,9 @@ static inline bool read_layout(struct request *request, int index, const ako_ten
 {
     const struct tensor *tensor = &request->signature->tensors[index];
     struct call_tensor *layout = &request->call.tensors[index];
+    static const ako_tensor nothing;
+    if (is_empty(tensor, layout))
+        given = &nothing; /* its address and strides mean nothing */
     if (!flatten_strides(tensor, given, layout))
         return fail(err, AKO_RULED_OUT, "%s must be %s; pass a dense copy", tensor->name,
                     tensor->strided
@@ -227,12 +230,16 @@ bool request_read(const ako_op *op, const ako_call *call, struct request *reques
     if (request->is_empty)
         return true;
     request->max_span = 0;
+    request->has_empty_axis = false;
     for (int i = 0; i < signature->tensor_count; i++)
         if (!leading_dimensions_agree(op, call, i, err) ||
             !read_layout(request, i, &call->tensors[i], err))
             return false;
-    if (!call_check_axes(signature, &request->call, err) || !overlap_check(request, err))
+    if (!call_check_axes(signature, &request->call, op->may_be_empty, err) ||
+        !overlap_check(request, err))
         return false;
+    for (int i = 0; i < signature->axis_count; i++)
+        request->has_empty_axis |= op->may_be_empty >> i & 1 && request->call.axes[i] == 0;
     request->layout = call_layout_class(signature, &request->call);
     return true;
 }

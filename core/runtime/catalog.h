@@ -2,6 +2,7 @@
  * for each op, as OP.json:
  *
  *   {"format", "op", "meaning", "summary", "signatures": [one for each dtype],
+ *    "may_be_empty": {axis: true if the reference also takes it at 0},
  *    "entries": [{"id", "device", "dtype", "timing", "shape", "serves", "variant",
  *                 "params": as text, "plan", "file": the binary, "checksum": of that file}]}
  *

@@ -120,6 +120,11 @@ static bool fetch(ako_op *op, struct shelf *shelf, const struct request *request
     return *found || fail(err, AKO_NOT_TUNED, "%s", why.message);
 }
 
+static bool takes_reference(const ako_op *op, const struct request *request)
+{
+    return op->cache->on_miss == AKO_MISS_REFERENCE || request->has_empty_axis;
+}
+
 static bool serve_slowly(ako_op *op, struct shelf *shelf, const struct request *request,
                          void *stream, const struct decision **found, ako_error *err)
 {
@@ -128,7 +133,7 @@ static bool serve_slowly(ako_op *op, struct shelf *shelf, const struct request *
     if (!shape || !text)
         return error_no_memory(err);
     struct question question = {shelf, dtype_info(request->signature->dtype)->name, text};
-    bool reference = op->cache->on_miss == AKO_MISS_REFERENCE && !op->cache->bundle;
+    bool reference = takes_reference(op, request) && !op->cache->bundle;
     bool ok = reference || check_can_tune(op, shelf, stream, err);
     if (ok) {
         pthread_mutex_lock(&op->miss_lock);
@@ -144,10 +149,9 @@ const struct decision *miss_serve(ako_op *op, struct shelf *shelf, const struct 
                                   void *stream, ako_error *err)
 {
     const struct decision *found = NULL;
-    if (op->cache->record && !record(op, request, err))
+    if (op->cache->record && !request->has_empty_axis && !record(op, request, err))
         return NULL;
-    if (op->cache->on_miss == AKO_MISS_REFERENCE &&
-        !shelf_find(op, shelf, request, true, &found, err))
+    if (takes_reference(op, request) && !shelf_find(op, shelf, request, true, &found, err))
         return NULL;
     return found || serve_slowly(op, shelf, request, stream, &found, err) ? found : NULL;
 }

@@ -128,6 +128,9 @@ static void index_operands(ako_op *op)
         op->packed_tensors |= (op->any->tensors[i].packing != NULL) << i;
     for (int i = 0; i < op->any->scalar_count; i++)
         op->integer_scalars |= (op->any->scalars[i].dtype != DTYPE_FP32) << i;
+    const json_t *may_be_empty = json_object_get(op->catalog, "may_be_empty");
+    for (int i = 0; i < op->any->axis_count; i++)
+        op->may_be_empty |= json_is_true(json_object_get(may_be_empty, op->any->axes[i].name)) << i;
 }
 
 static ako_op *op_load(ako_cache *cache, const char *source, ako_error *err)

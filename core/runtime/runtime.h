@@ -38,7 +38,8 @@ struct ako_op {
     struct signature *signatures[DTYPE_COUNT]; /* NULL for a dtype that the op lacks */
     const struct signature *any;               /* for what is the same at every dtype */
     int typed_tensor;                          /* the first whose dtype is T, or -1 */
-    uint16_t flattens; /* a bit for each tensor whose shape starts with a dynamic axis */
+    uint16_t flattens;     /* a bit for each tensor whose shape starts with a dynamic axis */
+    uint16_t may_be_empty; /* a bit for each axis that the catalog lists so */
     struct dimension dimensions[MAX_TENSORS][MAX_RANK];
     pthread_mutex_t miss_lock; /* held while the ako program runs, and before `lock` */
     pthread_mutex_t lock;      /* of writes to the shelves, and of all JSON below */
@@ -49,7 +50,8 @@ struct ako_op {
 /* A call that is known to be legal. */
 struct request {
     const struct signature *signature;
-    bool is_empty; /* no output has an element; nothing below is set */
+    bool is_empty;       /* no output has an element; nothing below is set */
+    bool has_empty_axis; /* no kernel is tuned for that, so the reference serves it */
     struct call_layout layout;
     int64_t max_span;
     int64_t spans[MAX_TENSORS];

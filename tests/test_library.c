@@ -1,160 +1,17 @@
-/* libako and exported C, on a stand-in for the driver and a made-up bundle. */
-#include "tests/support/expect.h"
+/* libako, on a stand-in for the driver and a made-up bundle. */
+#include "tests/support/toy_bundle.h"
 
 #include "base/paths.h"
-#include "device/cuda_driver.h"
-#include "export/export.h"
-#include "runtime/catalog.h"
-#include "tests/fake_cuda/fake_cuda.h"
-#include "tests/fixtures/export/toy_call.h"
-#include "tests/support/toy_op.h"
 #include <dlfcn.h>
 #include <math.h>
 
-static ako_error err;
-static struct fake_cuda *fake;
-static const struct cuda_driver *driver;
-static json_t *catalog;
-static ako_cache *cache;
-static ako_op *op;
-
-#define ONE_STEP(where)                                                                            \
-    "{'params': {'THREADS': 64}, 'where': '" where "', 'steps': [{'symbol': 'fake7_one',"          \
-    " 'kinds': 'pppfCil', 'grid': ['ceil_div(rows, 3)', 'pages'], 'block': ['THREADS << style'],"  \
-    " 'shared': 'max(hidden, sm_count) * sizeof(T)', 'chains': true,"                              \
-    " 'args': ['x', 'w', 'y', 'eps', 'top', 'x.stride0', 'y.in_place ? -1 : y.stride0']}]}"
-#define TWO_STEPS                                                                                  \
-    "{'scratch': [{'name': 'counts', 'bytes': 'rows * 4', 'zeroed': true},"                        \
-    "             {'name': 'sums', 'bytes': 'rows * 300'}],"                                       \
-    " 'steps': [{'symbol': 'fake3_a', 'kinds': 'ppp', 'args': ['x', 'sums', 'counts'],"            \
-    "            'chains': true},"                                                                 \
-    "           {'symbol': 'fake3_b', 'kinds': 'ppd', 'args': ['sums', 'y', 'eps'],"               \
-    "            'grid': [4], 'cluster': [2], 'chains': true}]}"
 #define WITH_MAP                                                                                   \
     "{'maps': [{'name': 'm', 'of': 'y', 'sizes': ['rows', 'hidden'], 'strides': ['y.stride0'],"    \
     "           'box': [1, 8], 'swizzle': [0]}],"                                                  \
     " 'steps': [{'symbol': 'fake2_map', 'kinds': 'fm', 'args': ['eps', 'm']}]}"
-
-#define MAPS                                                                                       \
-    "{'scratch': [{'name': 'copy', 'bytes': 'rows * 128'}],"                                       \
-    " 'maps': [{'name': 'x_tiles', 'of': 'x', 'sizes': ['rows', 'hidden'], 'swizzle': ['64'],"     \
-    "           'strides': ['x.stride0'], 'box': ['rows', '32']},"                                 \
-    "          {'name': 'copy_tiles', 'of': 'copy', 'sizes': ['rows', '48'], 'swizzle': ['0'],"    \
-    "           'strides': ['56'], 'box': ['1', '8']}],"                                           \
-    " 'steps': [{'symbol': 'fake3_maps', 'kinds': 'mim', 'args': ['x_tiles', 'rows', "             \
-    "'copy_tiles']}]}"
 #define LIBRARY                                                                                    \
     "{'steps': [{'library': 'cublaslt_matmul', 'args': ['x', 'w', 'y', 'rows', 'hidden', '32',"    \
     "            'x.stride0', '40', 'y.stride0', '2', 'nullptr', '0']}]}"
-
-static void add_entry(const char *id, const char *changes, int low, int high, const char *plan)
-{
-    json_t *shape =
-        json_pack("{si si si ss}", "rows", high, "hidden", 64, "pages", 2, "style", "fancy");
-    json_object_update_new(shape, json_from(changes));
-    json_t *entry = json_pack(
-        "{ss ss ss ss ss so s{s{s[ii] s[ii]} si} so ss sI}", "id", id, "device", FAKE_CUDA_NAME,
-        "dtype", "bf16", "timing", g_str_equal(id, "chained") ? id : "lone", "variant", "v",
-        "shape", shape, "serves", "axes", "rows", low, high, "pages", 1, 50, "max_span", 2000,
-        "plan", json_from(plan), "file", "binary", "checksum",
-        checksum_end(checksum_add(CHECKSUM_START, (const guchar *)"code", 4)));
-    json_array_append_new(json_object_get(catalog, "entries"), entry);
-}
-
-static void open_bundle(ako_options options)
-{
-    ako_close(cache);
-    options.bundle = sandbox_path("bundle");
-    cache = ako_open(&options, &err);
-    op = cache ? ako_get_op(cache, "toy", &err) : NULL;
-}
-
-static void enter_gpu(int ordinal)
-{
-    CUcontext context = NULL;
-    if (ordinal >= 0)
-        driver->DevicePrimaryCtxRetain(&context, ordinal);
-    driver->CtxSetCurrent(context);
-}
-
-static int set_up(void **state)
-{
-    sandbox_setup(state);
-    *fake = (struct fake_cuda){.sm = 90};
-    enter_gpu(0);
-    catalog = json_from("{'format': 1, 'op': 'toy', 'entries': [],"
-                        " 'signatures': [" TOY_SIGNATURE("bf16") ", " TOY_SIGNATURE("fp16") "]}");
-    add_entry("dense", "{}", 9, 15, ONE_STEP("rows != 13"));
-    add_entry("plain", "{'style': 'plain'}", 9, 16, ONE_STEP("1"));
-    add_entry("one", "{}", 1, 1, ONE_STEP("x.align >= 32"));
-    add_entry("strided", "{'x.stride0': 128}", 9, 16, ONE_STEP("1"));
-    add_entry("fused", "{'x.stride0': 128, 'y.stride0': 128}", 9, 16, ONE_STEP("1"));
-    add_entry("unaligned", "{'x.align': 2}", 9, 16, ONE_STEP("1"));
-    add_entry("in_place", "{'y.in_place': 1}", 9, 16, ONE_STEP("1"));
-    add_entry("scratch", "{}", 3, 4, TWO_STEPS);
-    add_entry("maps", "{}", 2, 2, MAPS);
-    add_entry("chained", "{}", 9, 16, ONE_STEP("1"));
-    sandbox_write("bundle/binary", "code");
-    json_dump_file(catalog, sandbox_path("bundle/toy.json"), 0);
-    open_bundle((ako_options){0});
-    return op ? 0 : -1;
-}
-
-static int tear_down(void **state)
-{
-    g_clear_pointer(&cache, ako_close);
-    json_decref(catalog);
-    return sandbox_teardown(state);
-}
-
-static const struct toy_call usual = {.rows = 12,
-                                      .hidden = 64,
-                                      .pages = 3,
-                                      .is_fancy = true,
-                                      .x = 1 << 20,
-                                      .w = 2 << 20,
-                                      .y = 3 << 20,
-                                      .eps = 1e-5F,
-                                      .top = 7};
-
-struct described {
-    int64_t shape[2], w_shape[2], strides[2][2];
-    double scalars[2];
-    ako_tensor tensors[3];
-    ako_call call;
-};
-
-static ako_call *describe(struct described *self, struct toy_call toy)
-{
-    *self = (struct described){{toy.rows, toy.hidden},
-                               {toy.pages, toy.hidden / 2},
-                               {{toy.x_stride, 1}, {toy.y_stride, 1}},
-                               {toy.eps, toy.top},
-                               {{GSIZE_TO_POINTER(toy.x), AKO_BF16, 2, self->shape,
-                                 toy.x_stride ? self->strides[0] : NULL},
-                                {GSIZE_TO_POINTER(toy.w), AKO_FP32, 2, self->w_shape, NULL},
-                                {GSIZE_TO_POINTER(toy.y), AKO_BF16, 2, self->shape,
-                                 toy.y_stride ? self->strides[1] : NULL}},
-                               {self->tensors, 3, self->scalars, 2,
-                                toy.is_fancy ? "style=fancy" : "style=plain",
-                                .scratch = toy.scratch, .scratch_bytes = toy.scratch_bytes}};
-    return &self->call;
-}
-
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-/* A call that is the usual one but for these assignments to `toy`. */
-#define CALL(...)                                                                                  \
-    describe(&(struct described){0}, ({                                                            \
-        struct toy_call toy = usual;                                                               \
-        __VA_ARGS__;                                                                               \
-        toy;                                                                                       \
-    }))
-
-static bool launch(const ako_call *call)
-{
-    fake->launch_count = 0;
-    return ako_launch(op, call, &err) == AKO_OK;
-}
 
 static const char *chosen(const ako_call *call)
 {
@@ -168,7 +25,7 @@ static void test_a_hit_launches_the_plan_with_this_calls_values(G_GNUC_UNUSED vo
     for (int64_t x = 4096; x <= 8192; x += 4096) {
         ako_call *call = CALL(toy.x = x);
         call->stream = &err;
-        expect_ok(launch(call), &err);
+        expect_ok(toy_launch(call), &err);
         const struct fake_launch *seen = &fake->launches[0];
         assert_true(seen->grid[0] == 4 && seen->grid[1] == 3 && seen->block[0] == 128);
         assert_true(seen->shared_bytes == 264 && seen->stream == &err && !seen->chained);
@@ -194,8 +51,8 @@ static void test_each_layout_gets_its_own_decision(G_GNUC_UNUSED void **state)
 
 static void test_nothing_outside_what_was_validated_is_launched(G_GNUC_UNUSED void **state)
 {
-    expect_ok(launch(CALL()) &&
-                  launch(CALL(toy.x_stride = toy.y_stride = 128, toy.y = toy.x + 128)),
+    expect_ok(toy_launch(CALL()) &&
+                  toy_launch(CALL(toy.x_stride = toy.y_stride = 128, toy.y = toy.x + 128)),
               &err);
     const struct {
         const ako_call *call;
@@ -225,7 +82,7 @@ static void test_nothing_outside_what_was_validated_is_launched(G_GNUC_UNUSED vo
         {CALL(toy.rows = INT64_MAX), AKO_BAD_INPUT, "2^52"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        expect_error(launch(cases[i].call), &err, cases[i].status, cases[i].words);
+        expect_error(toy_launch(cases[i].call), &err, cases[i].status, cases[i].words);
         assert_int_equal(fake->launch_count, 0);
     }
 }
@@ -237,15 +94,14 @@ test_a_library_serves_where_it_starts_and_else_the_own_kernel(G_GNUC_UNUSED void
     g_autofree char *path =
         g_canonicalize_filename("../../tests/fake_cuda/libcublasLt.so.13", program);
     struct fake_cublaslt *lt = dlsym(dlopen(path, RTLD_NOW), "fake_cublaslt");
-    add_entry("library", "{}", 5, 8, LIBRARY);
-    add_entry("own", "{}", 5, 8, ONE_STEP("1"));
-    json_dump_file(catalog, sandbox_path("bundle/toy.json"), 0);
-    open_bundle((ako_options){0});
+    toy_add_entry("library", "{}", 5, 8, LIBRARY);
+    toy_add_entry("own", "{}", 5, 8, ONE_STEP("1"));
+    toy_save_and_open((ako_options){0});
     assert_string_equal(chosen(CALL(toy.rows = 6)), "own");
 
     *lt = (struct fake_cublaslt){.starts = true, .proposals = 2};
-    open_bundle((ako_options){0});
-    expect_ok(launch(CALL(toy.rows = 6, toy.x += 32)), &err);
+    toy_open((ako_options){0});
+    expect_ok(toy_launch(CALL(toy.rows = 6, toy.x += 32)), &err);
     const int64_t bf16 = 14, by_columns[3][5] = {{usual.w, bf16, 32, 64, 40},
                                                  {usual.x + 32, bf16, 32, 6, 64},
                                                  {usual.y, bf16, 64, 6, 64}};
@@ -254,35 +110,35 @@ test_a_library_serves_where_it_starts_and_else_the_own_kernel(G_GNUC_UNUSED void
     assert_memory_equal(lt->preference, fp32_reductions_and_alignments, sizeof lt->preference);
     assert_true(lt->algorithm == 1 && fake->launch_count == 0);
     lt->proposals = 0;
-    expect_error(launch(CALL(toy.rows = 6)), &err, AKO_RULED_OUT, "no algorithm");
+    expect_error(toy_launch(CALL(toy.rows = 6)), &err, AKO_RULED_OUT, "no algorithm");
     assert_int_equal(lt->live, 0);
 }
 
 static void test_a_malformed_call_is_named(G_GNUC_UNUSED void **state)
 {
     struct described self;
-    describe(&self, usual)->settings = NULL;
-    expect_error(launch(&self.call), &err, AKO_BAD_INPUT, "set style= to one of");
-    describe(&self, usual)->settings = "style=odd";
-    expect_error(launch(&self.call), &err, AKO_BAD_INPUT, "style is 'odd'");
-    describe(&self, usual)->tensor_count = 2;
-    expect_error(launch(&self.call), &err, AKO_BAD_INPUT, "got 2 tensors");
-    describe(&self, usual)->scalar_count = 0;
-    expect_error(launch(&self.call), &err, AKO_BAD_INPUT, "scalar_count is 0");
-    describe(&self, usual);
+    toy_describe(&self, usual)->settings = NULL;
+    expect_error(toy_launch(&self.call), &err, AKO_BAD_INPUT, "set style= to one of");
+    toy_describe(&self, usual)->settings = "style=odd";
+    expect_error(toy_launch(&self.call), &err, AKO_BAD_INPUT, "style is 'odd'");
+    toy_describe(&self, usual)->tensor_count = 2;
+    expect_error(toy_launch(&self.call), &err, AKO_BAD_INPUT, "got 2 tensors");
+    toy_describe(&self, usual)->scalar_count = 0;
+    expect_error(toy_launch(&self.call), &err, AKO_BAD_INPUT, "scalar_count is 0");
+    toy_describe(&self, usual);
     self.w_shape[1] = 64;
-    expect_error(launch(&self.call), &err, AKO_BAD_INPUT, "it must be hidden / 2, which is 32");
+    expect_error(toy_launch(&self.call), &err, AKO_BAD_INPUT, "it must be hidden / 2, which is 32");
     self.tensors[1].dtype = AKO_BF16;
-    expect_error(launch(&self.call), &err, AKO_BAD_INPUT, "w is bf16; it must be fp32");
+    expect_error(toy_launch(&self.call), &err, AKO_BAD_INPUT, "w is bf16; it must be fp32");
     self.tensors[0].dtype = AKO_INT8;
-    expect_error(launch(&self.call), &err, AKO_BAD_INPUT, "the op takes fp16 bf16");
+    expect_error(toy_launch(&self.call), &err, AKO_BAD_INPUT, "the op takes fp16 bf16");
     assert_int_equal(ako_launch(NULL, &self.call, NULL), AKO_BAD_INPUT);
     expect_error(ako_get_op(cache, "other", &err), &err, AKO_BAD_INPUT, "no op 'other'");
 }
 
 static void test_empty_tensors_launch_nothing(G_GNUC_UNUSED void **state)
 {
-    expect_ok(launch(CALL(toy.rows = toy.x = toy.y = 0)), &err);
+    expect_ok(toy_launch(CALL(toy.rows = toy.x = toy.y = 0)), &err);
     assert_int_equal(fake->launch_count, 0);
 }
 
@@ -290,7 +146,7 @@ static void test_leading_dimensions_are_flattened(G_GNUC_UNUSED void **state)
 {
     struct described self;
     ako_shape shapes[3];
-    describe(&self, usual);
+    toy_describe(&self, usual);
     self.tensors[0].rank = 4;
     self.tensors[0].shape = (int64_t[]){3, 1, 4, 64};
     self.tensors[0].strides = (int64_t[]){288, 5, 72, 1};
@@ -300,7 +156,7 @@ static void test_leading_dimensions_are_flattened(G_GNUC_UNUSED void **state)
     assert_memory_equal(shapes[2].extents, self.tensors[0].shape, 4 * sizeof(int64_t));
     self.tensors[0].strides = (int64_t[]){300, 5, 72, 1};
     assert_false(ako_takes_layout(op, 0, &self.tensors[0]));
-    expect_error(launch(&self.call), &err, AKO_RULED_OUT, "evenly spaced");
+    expect_error(toy_launch(&self.call), &err, AKO_RULED_OUT, "evenly spaced");
 }
 
 static void test_scratch_is_the_callers_and_is_zeroed_where_it_must_be(G_GNUC_UNUSED void **state)
@@ -308,19 +164,19 @@ static void test_scratch_is_the_callers_and_is_zeroed_where_it_must_be(G_GNUC_UN
     _Alignas(256) char memory[4096];
     ako_choice choice;
     ako_call *call = CALL(toy.rows = 3);
-    expect_error(launch(call), &err, AKO_BAD_INPUT, "needs 1536 bytes of scratch");
+    expect_error(toy_launch(call), &err, AKO_BAD_INPUT, "needs 1536 bytes of scratch");
     assert_true(ako_choose(op, call, &choice, NULL) == AKO_OK && choice.scratch_bytes == 1536);
     memset(memory, 1, sizeof memory);
     call->scratch = memory + 1;
     call->scratch_bytes = choice.scratch_bytes;
-    expect_ok(launch(call), &err);
+    expect_ok(toy_launch(call), &err);
     assert_ptr_equal(fake->launches[0].args[1], memory + 256);
     assert_ptr_equal(fake->launches[0].args[2], memory + 1280);
     assert_true(memory[1279] == 1 && memory[1280] == 0 && memory[1536] == 1);
     assert_true(fake->launches[1].chained && fake->launches[1].cluster[0] == 2);
     call->zeroed = memory + 2048;
     call->zeroed_bytes = choice.zeroed_bytes;
-    expect_ok(launch(call), &err);
+    expect_ok(toy_launch(call), &err);
     assert_ptr_equal(fake->launches[0].args[2], memory + 2048);
     assert_int_equal(fake->memsets, 1);
 }
@@ -329,10 +185,9 @@ static void test_a_remembered_call_takes_new_addresses_and_scalars(G_GNUC_UNUSED
 {
     _Alignas(256) char memory[8192];
     json_array_clear(json_object_get(catalog, "entries"));
-    add_entry("chained", "{}", 3, 4, TWO_STEPS);
-    add_entry("chained", "{}", 9, 16, WITH_MAP);
-    json_dump_file(catalog, sandbox_path("bundle/toy.json"), 0);
-    open_bundle((ako_options){.chained = true});
+    toy_add_entry("chained", "{}", 3, 4, TWO_STEPS);
+    toy_add_entry("chained", "{}", 9, 16, WITH_MAP);
+    toy_save_and_open((ako_options){.chained = true});
     const struct fake_launch *seen = fake->launches;
     int64_t first_map = 0;
     for (int64_t i = 1; i <= 3; i++) {
@@ -342,15 +197,15 @@ static void test_a_remembered_call_takes_new_addresses_and_scalars(G_GNUC_UNUSED
         call->scratch_bytes = 1536;
         call->zeroed = i == 2 ? memory + 4096 : NULL;
         call->zeroed_bytes = 512;
-        expect_ok(launch(call), &err);
+        expect_ok(toy_launch(call), &err);
         assert_true(seen[0].args[0] == i << 12 && seen[1].args[1] == i << 24);
         assert_ptr_equal(seen[1].args[0], call->scratch);
         assert_ptr_equal(seen[0].args[2], i == 2 ? call->zeroed : memory + 256 * i + 1024);
         assert_memory_equal(&seen[1].args[2], &(double){eps}, sizeof(double));
         assert_true(seen[0].chained == (i == 2) && seen[1].chained && seen[1].cluster[0] == 2);
         call->scratch_bytes = 1024;
-        expect_error(launch(call), &err, AKO_BAD_INPUT, "bytes of scratch");
-        expect_ok(launch(CALL(toy.y = i << 24, toy.eps = eps)), &err);
+        expect_error(toy_launch(call), &err, AKO_BAD_INPUT, "bytes of scratch");
+        expect_ok(toy_launch(CALL(toy.y = i << 24, toy.eps = eps)), &err);
         first_map = i == 1 ? seen->args[1] : first_map; /* the stand-in adds the address in */
         assert_int_equal(seen->args[1], first_map + ((i - 1) << 24));
         assert_memory_equal(&seen->args[0], &eps, sizeof eps);
@@ -360,27 +215,27 @@ static void test_a_remembered_call_takes_new_addresses_and_scalars(G_GNUC_UNUSED
 
 static void test_chaining_is_the_callers_choice(G_GNUC_UNUSED void **state)
 {
-    open_bundle((ako_options){.chained = true});
+    toy_open((ako_options){.chained = true});
     ako_call *call = CALL();
     assert_string_equal(chosen(call), "chained");
-    assert_true(launch(call) && fake->launches[0].chained);
+    assert_true(toy_launch(call) && fake->launches[0].chained);
     call->unchained = true;
-    assert_true(launch(call) && !fake->launches[0].chained);
+    assert_true(toy_launch(call) && !fake->launches[0].chained);
 }
 
 static void test_each_context_has_its_own_kernels(G_GNUC_UNUSED void **state)
 {
     ako_call *call = CALL();
-    enter_gpu(1);
-    assert_true(launch(call) && fake->launches[0].gpu == 1);
+    toy_enter_gpu(1);
+    assert_true(toy_launch(call) && fake->launches[0].gpu == 1);
     call->device = AKO_GPU(0);
-    assert_true(launch(call) && fake->launches[0].gpu == 0);
-    assert_true(launch(CALL()) && fake->launches[0].gpu == 1);
-    enter_gpu(-1);
-    expect_error(launch(CALL()), &err, AKO_BAD_INPUT, "cudaSetDevice");
-    assert_true(launch(call) && fake->loads == 2);
+    assert_true(toy_launch(call) && fake->launches[0].gpu == 0);
+    assert_true(toy_launch(CALL()) && fake->launches[0].gpu == 1);
+    toy_enter_gpu(-1);
+    expect_error(toy_launch(CALL()), &err, AKO_BAD_INPUT, "cudaSetDevice");
+    assert_true(toy_launch(call) && fake->loads == 2);
     call->device = AKO_GPU(2);
-    expect_error(launch(call), &err, AKO_FAULT, "cannot use GPU 2");
+    expect_error(toy_launch(call), &err, AKO_FAULT, "cannot use GPU 2");
 }
 
 static void *launch_many(G_GNUC_UNUSED void *unused)
@@ -408,9 +263,9 @@ static void test_threads_share_an_op(G_GNUC_UNUSED void **state)
 static void test_a_damaged_bundle_is_refused(G_GNUC_UNUSED void **state)
 {
     sandbox_write("bundle/binary", "cods");
-    expect_error(launch(CALL()), &err, AKO_BAD_INPUT, "binary is damaged");
+    expect_error(toy_launch(CALL()), &err, AKO_BAD_INPUT, "binary is damaged");
     sandbox_write("bundle/toy.json", "{\"format\": 2}");
-    open_bundle((ako_options){0});
+    toy_open((ako_options){0});
     expect_error(op, &err, AKO_BAD_INPUT, "another format");
 }
 
@@ -419,117 +274,35 @@ static void test_any_driver_call_may_fail_and_be_tried_again(G_GNUC_UNUSED void 
 {
     long live = fake->live;
     for (long nth = 1, calls = 1; nth <= calls; nth++) {
-        open_bundle((ako_options){0});
+        toy_open((ako_options){0});
         assert_int_equal(fake->live, live);
         fake->calls = 0;
         fake->fail_at = nth;
-        if (!launch(CALL()))
+        if (!toy_launch(CALL()))
             assert_holds(err.message, "fake failure");
         calls = MAX(calls, fake->calls + 1);
         fake->fail_at = 0;
-        expect_ok(launch(CALL()), &err);
+        expect_ok(toy_launch(CALL()), &err);
     }
-}
-
-static struct toy_call draw_call(GRand *random, char *scratch)
-{
-#define PICK(...)                                                                                  \
-    ((int64_t[]){__VA_ARGS__})[g_rand_int(random) % (sizeof((int64_t[]){__VA_ARGS__}) / 8)]
-    struct toy_call toy = usual;
-    toy.rows = PICK(0, 1, 2, 3, 4, 8, 9, 12, 12, 13, 15, 16, 17, -1);
-    toy.hidden = PICK(64, 64, 64, 64, 64, 64, 64, 63, 32);
-    toy.pages = PICK(1, 3, 3, 50, 51);
-    toy.is_fancy = PICK(0, 1, 1, 1);
-    toy.x += PICK(0, 0, 0, 0, 1, 2, 16, 32);
-    toy.y = PICK(usual.y, usual.y, usual.y, toy.x, toy.x + 128, toy.x + 144, toy.w - 1536, 0);
-    toy.x_stride = PICK(0, 0, 0, 0, 64, 72, 128, 128, 200, 63);
-    toy.y_stride = PICK(0, 0, 0, 64, toy.x_stride);
-    toy.eps = PICK(1, 1, 1, 1, 1000, 1001) * 1e-6F;
-    toy.top = (int)PICK(0, 7, 7, 255, 256, 301);
-    toy.scratch = scratch + PICK(0, 1);
-    toy.scratch_bytes = PICK(1535, 1536, 4000);
-    return toy;
-}
-
-static void *build_export(void)
-{
-    json_auto_t *catalogs = json_pack("[O]", catalog);
-    json_t *entries = json_object_get(catalog, "entries");
-    json_array_remove(entries, json_array_size(entries) - 1);
-    for (size_t i = 0; i < json_array_size(entries); i++)
-        json_object_set_new(json_array_get(entries, i), "file",
-                            json_string(sandbox_path("bundle/binary")));
-    expect_ok(export_source(catalogs, sandbox_path("kernels"), &err), &err);
-    sandbox_run(0, "cc -std=c11 -O1 -Wall -Wextra -pedantic -Werror -shared -fPIC -I. -I\"$ROOT\" "
-                   "-isystem \"${CUDA_HOME:-/usr/local/cuda}/include\" -isystem "
-                   "\"$ROOT/.toolchain/cuda/include\" "
-                   "kernels.c \"$ROOT/tests/fixtures/export/toy_call.c\" -o kernels.so "
-                   "\"$(dirname \"$(command -v ako)\")/../tests/fake_cuda/libcuda.so.1\"");
-    return dlopen(sandbox_path("kernels.so"), RTLD_NOW);
-}
-
-static void test_exported_code_launches_and_refuses_what_libako_does(G_GNUC_UNUSED void **state)
-{
-    void *library = build_export();
-    assert_non_null(library);
-    int (*exported)(const struct toy_call *) = dlsym(library, "toy_call");
-    g_autoptr(GRand) random = g_rand_new_with_seed(3);
-    char scratch[4096];
-    int launched = 0;
-    for (int i = 0; i < 100000; i++) {
-        struct toy_call toy = draw_call(random, scratch);
-        bool ok = launch(describe(&(struct described){0}, toy));
-        struct fake_cuda expected = *fake;
-        fake->launch_count = 0;
-        int result = exported(&toy);
-        if (ok != (result == CUDA_SUCCESS) ||
-            (!ok && (err.status == AKO_NOT_TUNED) != (result == CUDA_ERROR_NOT_SUPPORTED)))
-            expect_failed(ok ? "only libako takes a call" : err.message, __FILE__, __LINE__);
-        assert_int_equal(fake->launch_count, expected.launch_count);
-        assert_memory_equal(fake->launches, expected.launches, sizeof expected.launches);
-        launched += expected.launch_count > 0;
-    }
-    assert_true(launched > 1000);
-    exported(NULL);
-    dlclose(library);
-}
-
-static void test_export_replaces_only_its_own_files(G_GNUC_UNUSED void **state)
-{
-    json_auto_t *catalogs = json_pack("[O]", catalog);
-    sandbox_write("mine.c", "int mine;");
-    expect_error(export_source(catalogs, sandbox_path("mine"), &err), &err, AKO_BAD_INPUT,
-                 "not written by ako");
-    expect_error(export_source(catalogs, sandbox_path("a-b"), &err), &err, AKO_BAD_INPUT,
-                 "identifier");
-    sandbox_write("toy.json", "{}");
-    expect_error(export_bundle(catalogs, sandbox_path("."), &err), &err, AKO_BAD_INPUT,
-                 "not part of a bundle");
-    assert_string_equal(sandbox_read("mine.c"), "int mine;");
 }
 
 int main(void)
 {
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
     const struct CMUnitTest tests[] = {
-        TEST(test_a_hit_launches_the_plan_with_this_calls_values),
-        TEST(test_each_layout_gets_its_own_decision),
-        TEST(test_nothing_outside_what_was_validated_is_launched),
-        TEST(test_a_malformed_call_is_named),
-        TEST(test_empty_tensors_launch_nothing),
-        TEST(test_leading_dimensions_are_flattened),
-        TEST(test_scratch_is_the_callers_and_is_zeroed_where_it_must_be),
-        TEST(test_a_remembered_call_takes_new_addresses_and_scalars),
-        TEST(test_chaining_is_the_callers_choice),
-        TEST(test_each_context_has_its_own_kernels),
-        TEST(test_threads_share_an_op),
-        TEST(test_a_damaged_bundle_is_refused),
-        TEST(test_any_driver_call_may_fail_and_be_tried_again),
-        TEST(test_exported_code_launches_and_refuses_what_libako_does),
-        TEST(test_a_library_serves_where_it_starts_and_else_the_own_kernel),
-        TEST(test_export_replaces_only_its_own_files),
+        toy_test(test_a_hit_launches_the_plan_with_this_calls_values),
+        toy_test(test_each_layout_gets_its_own_decision),
+        toy_test(test_nothing_outside_what_was_validated_is_launched),
+        toy_test(test_a_malformed_call_is_named),
+        toy_test(test_empty_tensors_launch_nothing),
+        toy_test(test_leading_dimensions_are_flattened),
+        toy_test(test_scratch_is_the_callers_and_is_zeroed_where_it_must_be),
+        toy_test(test_a_remembered_call_takes_new_addresses_and_scalars),
+        toy_test(test_chaining_is_the_callers_choice),
+        toy_test(test_each_context_has_its_own_kernels),
+        toy_test(test_threads_share_an_op),
+        toy_test(test_a_damaged_bundle_is_refused),
+        toy_test(test_any_driver_call_may_fail_and_be_tried_again),
+        toy_test(test_a_library_serves_where_it_starts_and_else_the_own_kernel),
     };
-    fake = fake_cuda_load();
-    driver = cuda_driver(NULL);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

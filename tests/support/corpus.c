@@ -182,8 +182,9 @@ static void test_section(void **state)
         skip();
 }
 
-int corpus_test(const char *device)
+int corpus_test(const char *device, const char *pattern)
 {
+    cmocka_set_test_filter(pattern);
     g_autoptr(GKeyFile) cases = corpus_load("cases.ini");
     gsize count = 0;
     g_auto(GStrv) sections = g_key_file_get_groups(cases, &count);

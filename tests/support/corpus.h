@@ -22,7 +22,8 @@ char *corpus_spec(const char *section);
 json_t *corpus_candidates(const char *section, const struct corpus_run *run, char **more);
 /* Prints each verdict or reason in a section that is not as listed. */
 void corpus_check(GKeyFile *cases, const char *section, struct corpus_run *run);
-/* A cmocka test for each section, in a temporary home. Returns how many failed. */
-int corpus_test(const char *device);
+/* A cmocka test for each section, or each that `pattern` matches, in a temporary home. Returns how
+ * many failed. */
+int corpus_test(const char *device, const char *pattern);
 /* For the corpus's programs. Exits on bad usage. */
 void corpus_parse_options(const GOptionEntry *entries, int argc, char **argv);

@@ -8,6 +8,7 @@ EMBED(plain_cuh, "core/check/kernels/plain.cuh");
 EMBED(oracle_cuh, "core/check/kernels/oracle.cuh");
 EMBED(oracle_sum_cuh, "core/check/kernels/oracle_sum.cuh");
 EMBED(steps_cuh, "core/check/kernels/steps.cuh");
+EMBED(spellings_cuh, "core/check/kernels/spellings.cuh");
 EMBED(contraction_cuh, "core/check/kernels/contraction.cuh");
 EMBED(draw_cu, "core/check/kernels/draw.cu");
 EMBED(stage_cu, "core/check/kernels/stage.cu");
@@ -38,6 +39,7 @@ void sources_append_prelude(GString *source, enum reference_kind kind)
     append_file(source, "steps.cuh", steps_cuh);
     if (kind == REFERENCE_ORACLE)
         append_file(source, "contraction.cuh", contraction_cuh);
+    append_file(source, "spellings.cuh", spellings_cuh);
 }
 
 void sources_append_harness(GString *source)

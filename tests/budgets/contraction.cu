@@ -9,6 +9,7 @@
 #include "check/kernels/oracle_sum.cuh"
 #include "check/kernels/steps.cuh"
 #include "check/kernels/contraction.cuh"
+#include "check/kernels/spellings.cuh"
 // clang-format on
 
 namespace ako_maths

@@ -6,12 +6,6 @@ namespace ako_maths
 
 enum { AKO_TILE = 64, AKO_CHUNK = 32, AKO_PATCH = 4, AKO_TILE_WARPS = 8 };
 
-// The reference's macros turn the fp32 spellings of these into its own functions.
-#pragma push_macro("fabsf")
-#pragma push_macro("fminf")
-#undef fabsf
-#undef fminf
-
 AKO_INLINE bool ako_is_moderate(const ako_real &x)
 {
     return (x.value == 0 || (::fabs(x.value) > 0x1p-50 && ::fabs(x.value) < 0x1p50)) &&
@@ -339,8 +333,5 @@ AKO_INLINE void ako_contract(const ako_space<RANK> &space, long long least_count
         }
     }
 }
-
-#pragma pop_macro("fabsf")
-#pragma pop_macro("fminf")
 
 } // namespace ako_maths

@@ -92,6 +92,22 @@ __device__ __forceinline__ void load_matrices(unsigned (&words)[Count], const vo
 #endif
 }
 
+/* movmatrix: from elements (g, 2t) and (g, 2t + 1) of an 8 x 8 matrix to (2t, g) and (2t + 1, g). */
+__device__ __forceinline__ unsigned transpose_matrix(unsigned word)
+{
+#ifdef AKO_CPU
+    int g = ako_host::lane() / 4, t = ako_host::lane() % 4;
+    auto element = [&](int row) {
+        return __shfl_sync(~0u, word, 4 * row + g / 2) >> g % 2 * 16 & 0xffff;
+    };
+    unsigned low = element(2 * t);
+    return low | element(2 * t + 1) << 16;
+#else
+    asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(word));
+    return word;
+#endif
+}
+
 /* cp.async: starts copying 16 aligned bytes to shared memory, or zeros if not `present`. */
 __device__ __forceinline__ void copy_async(void *to, const void *from, bool present = true)
 {

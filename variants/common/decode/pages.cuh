@@ -11,6 +11,12 @@ constexpr float no_score = -3e38f;
 /* Slots are counted through the list of pages, across all sequences. */
 struct Span {
     int first, end;
+
+    __device__ __forceinline__ static Span of_pages(int first_page, int end_page, int last_length)
+    {
+        int first = first_page * PAGE_SIZE, end = end_page * PAGE_SIZE;
+        return {first, PAGE_SIZE > 1 ? max(first, end - int(PAGE_SIZE) + last_length) : end};
+    }
 };
 
 struct PageTable {
@@ -19,10 +25,7 @@ struct PageTable {
 
     __device__ __forceinline__ Span sequence(int b) const
     {
-        int first = indptr[b] * PAGE_SIZE, end = indptr[b + 1] * PAGE_SIZE;
-        if (PAGE_SIZE > 1)
-            end = max(first, end - int(PAGE_SIZE) + last_page_len[b]);
-        return {first, end};
+        return Span::of_pages(indptr[b], indptr[b + 1], PAGE_SIZE > 1 ? last_page_len[b] : 1);
     }
     __device__ const int *index(unsigned slot) const
     {

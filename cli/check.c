@@ -25,9 +25,12 @@ static void print_result(const json_t *result)
             worst = candidate;
     }
     g_autofree char *error = worst ? words_error(worst) : NULL;
-    printf("%s %s %s: %s%s%s%s\n", entry_text(result, "op"), entry_text(result, "dtype"), shape,
-           verdicts, error ? "; largest error " : "", error ? error : "",
-           error ? " of budget" : "");
+    bool all_skipped =
+        !run_tried_a_variant(result) && json_array_size(candidates) > !!entry_reference(result);
+    printf("%s %s %s: %s%s%s%s%s\n", entry_text(result, "op"), entry_text(result, "dtype"), shape,
+           verdicts, all_skipped ? "; no variant was checked" : "", error ? "; largest error " : "",
+           error ? error : "", error ? " of budget" : "");
+    run_print_skipped(result, stdout);
     for (size_t i = 0; i < json_array_size(candidates); i++)
         if (entry_is_rejected(json_array_get(candidates, i)))
             print_rejection(json_array_get(candidates, i));
@@ -73,6 +76,19 @@ static void judge(const run *self, bool were_named, ako_error *failure)
                   rejected == 1 ? "candidate was" : "candidates were");
 }
 
+/* Status 0 alone would read as a pass. */
+static void warn_of_unchecked(const run *self)
+{
+    size_t count = json_array_size(self->results), unchecked = 0;
+    for (size_t i = 0; i < count; i++)
+        unchecked += !run_tried_a_variant(json_array_get(self->results, i));
+    if (unchecked == count)
+        fputs("ako: warning: no variant was checked, only the spec's reference\n", stderr);
+    else if (unchecked)
+        fprintf(stderr, "ako: warning: no variant was checked in %zu of %zu cases\n", unchecked,
+                count);
+}
+
 static bool check_all(run *self, ako_error *failure, ako_error *err)
 {
     GPtrArray *items = self->agenda->items;
@@ -110,5 +126,8 @@ int command_check(int argc, char **argv)
     if (!run_open(&self, &err) || !check_all(&self, &failure, &err))
         return cli_fail(&err);
     judge(&self, only || self.variant_paths, &failure);
-    return failure.status ? cli_fail(&failure) : 0;
+    if (failure.status)
+        return cli_fail(&failure);
+    warn_of_unchecked(&self);
+    return 0;
 }

@@ -1,8 +1,8 @@
 #include "cli/run.h"
 #include "cache/entry.h"
 #include "report/report.h"
+#include "report/table.h"
 #include "tune/project.h"
-#include <stdio.h>
 
 /* JSON readers keep whole numbers exact up to here. */
 static const guint64 MAX_SEED = (1ULL << 53) - 1;
@@ -181,6 +181,40 @@ char *run_count_verdicts(const json_t *entry)
     if (!text->len)
         g_string_assign(text, "no variants");
     return g_string_free(text, false);
+}
+
+static bool is_skipped(const json_t *candidate)
+{
+    return g_str_equal(entry_text(candidate, "verdict"), "skipped");
+}
+
+bool run_tried_a_variant(const json_t *entry)
+{
+    const json_t *candidates = entry_get(entry, "candidates"), *reference = entry_reference(entry);
+    for (size_t i = 0; i < json_array_size(candidates); i++)
+        if (json_array_get(candidates, i) != reference &&
+            !is_skipped(json_array_get(candidates, i)))
+            return true;
+    return false;
+}
+
+void run_print_skipped(const json_t *entry, FILE *stream)
+{
+    const json_t *candidates = entry_get(entry, "candidates");
+    g_autoptr(GHashTable) done = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < json_array_size(candidates); i++)
+        if (!is_skipped(json_array_get(candidates, i)))
+            g_hash_table_add(done, (char *)entry_text(json_array_get(candidates, i), "variant"));
+    for (size_t i = 0; i < json_array_size(candidates); i++) {
+        const json_t *candidate = json_array_get(candidates, i);
+        const char *name = entry_text(candidate, "variant");
+        if (!g_hash_table_add(done, (char *)name))
+            continue;
+        g_auto(GStrv) lines = g_strsplit(entry_text(candidate, "reason"), "\n", 2);
+        g_autoptr(GString) why = g_string_new("");
+        text_append_plain(why, *lines ? *lines : "");
+        fprintf(stream, "  skipped %s: %s\n", name, why->str);
+    }
 }
 
 void run_print_json(const run *self)

@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "cli/progress.h"
 #include "tune/agenda.h"
+#include <stdio.h>
 
 typedef struct run {
     /* A command may set these before run_parse. */
@@ -39,4 +40,8 @@ json_t *run_add_result(run *self, const json_t *entry);
 bool run_add_error(run *self, const struct agenda_item *item, const ako_error *err);
 /* "12 ok, 1 wrong, 3 skipped", without the reference. The caller g_frees it. */
 char *run_count_verdicts(const json_t *entry);
+/* Whether a candidate other than the reference was built and judged. */
+bool run_tried_a_variant(const json_t *entry);
+/* Prints a line for each variant of which every candidate was skipped, with the first one's reason. */
+void run_print_skipped(const json_t *entry, FILE *stream);
 void run_print_json(const run *self);

@@ -113,6 +113,8 @@ static bool store_outcome(struct tuning *tuning, const struct agenda_item *item,
     g_autofree char *verdicts = run_count_verdicts(entry),
                     *winner = words_candidate(entry_winner(entry));
     progress_end_case(&self->progress, g_strdup_printf("%s; %s wins", verdicts, winner));
+    if (!run_tried_a_variant(entry))
+        run_print_skipped(entry, stderr);
     note_entry(tuning, item, json_deep_copy(cache_find(self->cache, item->key)), false);
     return true;
 }

@@ -89,6 +89,46 @@ static void test_bad_candidates_get_their_verdicts(G_GNUC_UNUSED void **state)
     sandbox_run(0, "test ! -e \"$AKO_HOME/kernel_cache.json\"");
 }
 
+#define CHECK "ako check norm.yaml --device cpu --dtype fp32 " ONE_SHAPE
+
+static void test_run_that_skips_every_variant_says_so(G_GNUC_UNUSED void **state)
+{
+    const char *output = sandbox_run(0, "sed -i 's/rows > 0/rows > 4/' right.cu && " CHECK);
+    assert_holds(output, "2 skipped; no variant was checked\n  skipped right: ");
+    assert_holds(output, "rows > 4");
+    assert_holds(output, "warning: no variant was checked, only");
+    assert_holds(sandbox_run(0, CHECK "--json"), "warning: no variant was checked, only");
+    assert_holds(sandbox_run(0, CHECK "--shape rows=5,hidden=256"), "checked in 1 of 2 cases");
+    assert_holds(sandbox_run(0, TUNE ONE_SHAPE), "  skipped right: ");
+    assert_holds(sandbox_run(0, "sed -i 's/rows > 4/rows > 0/; s|/\\* FIRST \\*/|asm(\"pmevent "
+                                "1;\");|' right.cu && " CHECK),
+                 "  skipped right: it uses something that the CPU device lacks");
+}
+
+static void test_read_past_the_end_is_not_blamed_on_alignment(G_GNUC_UNUSED void **state)
+{
+    const char *output =
+        sandbox_run(1, DERIVE("past", "s|/\\* FIRST \\*/|volatile float next = x[start + "
+                                      "width];|") "ako check norm.yaml --device cpu --dtype fp32 "
+                                                  "--shape rows=1,hidden=100 --variant past.cu");
+    assert_holds(output, "x.align=4");
+    assert_holds(output, "look for a read or write past the end");
+    assert_lacks(output, "align >= 16");
+}
+
+static void test_approximate_tanh_is_pointed_to_fast_tanh(G_GNUC_UNUSED void **state)
+{
+    sandbox_run(0, "sed -i 's/\\* w(c)/* tanh(w(c))/; s/may_round//' norm.yaml");
+    const char *fast = DERIVE("fast", "s/(float)w\\[c]/__tanhf(w[c])/") CHECK "--variant fast.cu";
+    assert_holds(sandbox_run(1, fast), "`fast_tanh`");
+    assert_holds(
+        sandbox_run(1, DERIVE("flag", "2i flags: --use_fast_math") CHECK "--variant flag.cu"),
+        "`fast_tanh`");
+    assert_lacks(sandbox_run(1, CHECK), "fast_tanh");
+    sandbox_run(0, "sed -i 's/tanh/fast_tanh/' norm.yaml");
+    sandbox_run(0, fast);
+}
+
 static void test_faults_of_the_reference_name_the_spec(G_GNUC_UNUSED void **state)
 {
     assert_holds(
@@ -202,6 +242,9 @@ int main(void)
         tuning_test(test_size_that_the_winner_rules_out_is_tuned_again),
         tuning_test(test_fault_at_another_size_of_the_bucket_is_found),
         tuning_test(test_bad_candidates_get_their_verdicts),
+        tuning_test(test_run_that_skips_every_variant_says_so),
+        tuning_test(test_read_past_the_end_is_not_blamed_on_alignment),
+        tuning_test(test_approximate_tanh_is_pointed_to_fast_tanh),
         tuning_test(test_faults_of_the_reference_name_the_spec),
         tuning_test(test_every_function_of_the_reference_holds_its_budget),
         tuning_test(test_huge_space_needs_a_budget),

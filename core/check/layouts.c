@@ -90,6 +90,7 @@ static void offer_unaligned(struct survey *survey, int chosen)
     if (chosen != ALL_TENSORS && trial.call.tensors[chosen].address < 16)
         g_snprintf(trial.cure, sizeof trial.cure,
                    "if it needs alignment, add `%s.align >= 16` to `where`", name);
+    trial.cures_alignment = true;
     offer(survey, &trial);
 }
 
@@ -141,7 +142,8 @@ static void offer_padded(struct survey *survey, int tensor, int dimension, int64
     pad_from(survey, &trial.call, tensor, dimension, bytes);
     if (trial.call.tensors[tensor].strides[dimension] == dense)
         return;
-    if (bytes < FULL_ALIGN_BYTES)
+    trial.cures_alignment = bytes < FULL_ALIGN_BYTES;
+    if (trial.cures_alignment)
         g_snprintf(trial.cure, sizeof trial.cure,
                    "if it needs aligned strides, add `%s.align >= 16` to `where`", name);
     else

@@ -47,7 +47,8 @@ struct trial {
     int turn;     /* picks the end that touches unmapped memory, the poison and the thread order */
     bool late;    /* behind a predecessor that signals early and writes late */
     unsigned far; /* a bit for the one tensor, if any, whose gaps are too wide to poison */
-    char cure[256]; /* what a failure here suggests, or "" */
+    char cure[256];       /* what a failure here suggests, or "" */
+    bool cures_alignment; /* so it is no help against an access outside a tensor */
 };
 
 /* Tensors first, in the signature's order, then scratch. An output in place has no elements. */

@@ -1,4 +1,5 @@
 #include "check/verdict.h"
+#include "check/formula.h"
 #include <inttypes.h>
 #include <math.h>
 
@@ -25,15 +26,29 @@ json_t *verdict_situation(const struct rig *rig, const struct trial *trial,
         json_sprintf("on %s inputs at %s%s%s%s%s", trial->recipe.name, shape_text, scalars,
                      trial->late ? ", behind a kernel that signals early and writes late" : "",
                      circumstance ? ", " : "", circumstance ? circumstance : "");
-    return json_pack("{s{ss so sI} so ss}", "failure", "input", trial->recipe.name, "shape", shape,
-                     "seed", (json_int_t)rig->seed, "words", words, "cure", trial->cure);
+    return json_pack("{s{ss so sI} so ss ss}", "failure", "input", trial->recipe.name, "shape",
+                     shape, "seed", (json_int_t)rig->seed, "words", words, "cure", trial->cure,
+                     "stray_cure", trial->cures_alignment ? "" : trial->cure);
+}
+
+/* `what` holds the device's words for a fault, or describe_trespass's. */
+static const char *cure_for(const char *what, const json_t *situation)
+{
+    bool is_illegal = g_regex_match_simple("illegal.address", what, G_REGEX_CASELESS, 0);
+    bool is_stray = is_illegal || g_str_has_prefix(what, "writes ");
+    const char *cure =
+        json_string_value(json_object_get(situation, is_stray ? "stray_cure" : "cure"));
+    if (*cure || !is_illegal || strstr(what, "shared memory"))
+        return cure;
+    return "look for a read or write past the end of a tensor or before its start, even a read "
+           "whose value is not used";
 }
 
 void verdict_set(json_t *record, const char *verdict, const char *what, const json_t *situation)
 {
     g_autoptr(GString) reason = g_string_new(what);
     if (situation) {
-        const char *cure = json_string_value(json_object_get(situation, "cure"));
+        const char *cure = cure_for(what, situation);
         g_string_append_printf(reason, " %s%s%s",
                                json_string_value(json_object_get(situation, "words")),
                                *cure ? "; " : "", cure);
@@ -43,6 +58,33 @@ void verdict_set(json_t *record, const char *verdict, const char *what, const js
     g_autofree char *text = g_utf8_make_valid(reason->str, -1);
     json_object_set_new(record, "verdict", json_string(verdict));
     json_object_set_new(record, "reason", json_string(text));
+}
+
+static bool may_approximate_tanh(const struct variant *variant)
+{
+    bool is_fast = false;
+    for (guint i = 0; i < variant->flags->len; i++)
+        is_fast |= g_str_has_suffix(variant->flags->pdata[i], "-use_fast_math");
+    return is_fast || strstr(variant->source, "tanh.approx") ||
+           strstr(variant->source, "tanh_approx") || strstr(variant->source, "__tanhf");
+}
+
+void verdict_advise(json_t *record, const struct spec *spec, const struct variant *variant)
+{
+    const char *reason = json_string_value(json_object_get(record, "reason"));
+    if (!reason || strstr(reason, "never written") ||
+        !(strstr(reason, "over budget") || strstr(reason, " lean ")))
+        return;
+    bool has_tanh = false;
+    for (guint i = 0; i < spec->statements->len; i++)
+        has_tanh |= formula_mentions(((struct statement *)spec->statements->pdata[i])->expression,
+                                     "tanhf?");
+    if (has_tanh && may_approximate_tanh(variant))
+        json_object_set_new(
+            record, "reason",
+            json_sprintf("%s; the approximate tanh, which --use_fast_math makes of tanhf on a GPU, "
+                         "passes only where the reference says `fast_tanh`",
+                         reason));
 }
 
 bool verdict_is_ok(const json_t *record)

@@ -320,7 +320,9 @@ bool contest_build(struct contest *contest, struct candidate *candidate)
     const char *log = build_log(candidate->build);
     bool lacks_entry = g_regex_match_simple("is undefined\\n.*ako_kinds_of", log, 0, 0);
     g_autofree char *reason = g_strconcat(
-        lacks_entry
+        outcome == BUILD_UNSUPPORTED
+            ? "it uses something that the CPU device lacks; check it on a GPU\n"
+        : lacks_entry
             ? "the source has no such kernel: name it `kernel`, or set `kernel:` in the header\n"
             : "",
         log, NULL);
@@ -381,9 +383,11 @@ bool contest_run(struct contest *contest, struct candidate *const *candidates, i
     json_auto_t *answer = link_ask(contest->tuner->link, request, &mishap, contest->err);
     if (!answer)
         return blame(contest, candidates, &mishap);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         json_object_update(candidates[i]->record,
                            json_array_get(json_object_get(answer, "records"), i));
+        verdict_advise(candidates[i]->record, contest->tuned->spec, candidates[i]->variant);
+    }
     contest->traffic_bytes = json_integer_value(json_object_get(answer, "bytes"));
     note_checked(contest, candidates[0], stages);
     return true;

@@ -203,10 +203,10 @@ static bool attempt_lean(struct inquiry *inquiry, struct recipe kind, uint64_t e
 }
 
 /* Weights that a maximum steers would be nearly alike on balanced inputs, and round one way. */
-static bool attempt_long_sums(struct inquiry *inquiry)
+static bool attempt_sums(struct inquiry *inquiry)
 {
     struct rig *rig = inquiry->rig;
-    g_autoptr(GArray) recipes = recipes_of_long_sums(rig->signature, &rig->call, rig->reductions);
+    g_autoptr(GArray) recipes = recipes_of_sums(rig->signature, &rig->call, rig->reductions);
     for (guint i = 0; i < recipes->len; i++) {
         struct recipe *recipe = &g_array_index(recipes, struct recipe, i);
         bool once = recipe->pattern != PATTERN_BALANCED || rig->reductions.has_max;
@@ -293,7 +293,7 @@ bool contract_full(struct rig *rig, const struct plan *plan, json_t *record, ako
         !attempt_recipes(&inquiry, recipes_covering(rig->signature, &rig->call, rig->reductions,
                                                     covering_elements)) ||
         !attempt_lean(&inquiry, (struct recipe){.name = "zero-mean"}, UINT64_MAX) ||
-        !attempt_long_sums(&inquiry) || !attempt_repeats(&inquiry, &deterministic) ||
+        !attempt_sums(&inquiry) || !attempt_repeats(&inquiry, &deterministic) ||
         !attempt_late(&inquiry) || !attempt_layouts(&inquiry, layouts_of_case(rig, plan)) ||
         !attempt_layouts(&inquiry, layouts_of_other_sizes(rig, plan)))
         return false;

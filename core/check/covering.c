@@ -9,9 +9,10 @@ enum {
     LONG_SUM = 4 * BALANCED_TERMS,
     /* Zeros cost a running mean something too, so that they must not be too many. */
     MAX_BALANCED_PERIOD = 128,
-    /* Past this, the usual nearly constant input no longer adds exactly. */
-    VERY_LONG_SUM = 1 << 15,
-    BLIPS = 64,
+    /* A variance below an ulp of the squared mean. */
+    BLIPS = 32,
+    BLIP_PERIOD = 128,
+    BLIP_DRAWS = 3,
 };
 
 /* So few terms that the loss of one moves the coarsest output by more than its budget. */
@@ -142,36 +143,41 @@ static bool is_reduced(const struct signature *signature, const struct expr *ext
     return false;
 }
 
-static void add_long_sum(GArray *recipes, struct recipe balanced, int64_t terms)
+static void add_sum(GArray *recipes, struct recipe kind, enum dtype dtype, int64_t terms)
 {
-    balanced.period = MIN(terms / BALANCED_TERMS, MAX_BALANCED_PERIOD);
-    g_array_append_val(recipes, balanced);
-    int64_t exact_offset = MAX((1 << 23) / terms, 2);
-    struct recipe level = {"nearly constant", PATTERN_BLIPS, 1, MIN((float)exact_offset, 200),
-                           .period = terms / BLIPS};
-    g_array_append_vals(recipes, &level, terms > VERY_LONG_SUM);
+    kind.period = MIN(terms / BALANCED_TERMS, MAX_BALANCED_PERIOD);
+    g_array_append_vals(recipes, &kind, terms >= LONG_SUM);
+    kind.name = "nearly constant";
+    kind.pattern = PATTERN_BALANCED_ONES;
+    kind.period = MAX(terms / BLIPS, MIN(terms / 4, BLIP_PERIOD));
+    int64_t whole = dtype == DTYPE_BF16 ? 250 : 2040; /* below where the type skips integers */
+    int64_t exact_offset = CLAMP((1 << 23) / terms, BLIP_DRAWS, whole);
+    for (; kind.phase < BLIP_DRAWS; kind.phase++) {
+        kind.offset = (float)(exact_offset - kind.phase);
+        g_array_append_val(recipes, kind);
+    }
 }
 
 /* A sum may run over the innermost reduced dimension alone, or over further ones too. */
-static void add_long_sums(GArray *recipes, const struct signature *signature,
-                          const struct call *call, struct reductions reductions, int tensor)
+static void add_sums(GArray *recipes, const struct signature *signature, const struct call *call,
+                     struct reductions reductions, int tensor)
 {
     struct recipe balanced = {"balanced", PATTERN_BALANCED, 1, .tensor = tensor};
-    int64_t terms = 1, wanted = LONG_SUM;
+    int64_t terms = 1, wanted = 16;
     for (int dimension = signature->tensors[tensor].rank - 1; dimension >= 0; dimension--) {
         if (!is_reduced(signature, signature->tensors[tensor].shape[dimension], reductions))
             continue;
         balanced.dimension = terms == 1 ? dimension : balanced.dimension;
         terms *= call->tensors[tensor].extents[dimension];
         if (terms >= wanted) {
-            add_long_sum(recipes, balanced, terms);
-            wanted = 4 * terms;
+            add_sum(recipes, balanced, signature->tensors[tensor].dtype, terms);
+            wanted = 2 * terms;
         }
     }
 }
 
-GArray *recipes_of_long_sums(const struct signature *signature, const struct call *call,
-                             struct reductions reductions)
+GArray *recipes_of_sums(const struct signature *signature, const struct call *call,
+                        struct reductions reductions)
 {
     GArray *recipes = g_array_new(false, false, sizeof(struct recipe));
     unsigned done = 0;
@@ -180,7 +186,7 @@ GArray *recipes_of_long_sums(const struct signature *signature, const struct cal
         if (!(reductions.axes >> axis & 1) || !choose_covered(signature, call, axis, &chosen) ||
             done >> chosen.tensor & 1 || recipe_is_gathered(signature, chosen.tensor))
             continue;
-        add_long_sums(recipes, signature, call, reductions, chosen.tensor);
+        add_sums(recipes, signature, call, reductions, chosen.tensor);
         done |= 1U << chosen.tensor;
     }
     return recipes;

@@ -5,7 +5,6 @@ enum {
     ALL_TENSORS = -1,
     EMULATED_POOL_ELEMENTS = 1 << 20,
 };
-static const int64_t FAR_ELEMENTS = (1LL << 31) + (1 << 16);
 
 struct trial trial_of_case(const struct rig *rig, const struct recipe *recipe, int turn)
 {
@@ -164,21 +163,22 @@ static void pad_all(const struct survey *survey, struct call *call)
             pad_from(survey, call, i, dimension, bytes += FULL_ALIGN_BYTES);
 }
 
-/* Spreads a tensor's leading slices so far apart that 32-bit offsets wrap. */
-static void offer_far(struct survey *survey, int tensor)
+/* Spreads a tensor's leading slices so far apart that offsets pass 2^bits. */
+static void offer_far(struct survey *survey, int tensor, int bits)
 {
+    int64_t reach = (1LL << bits) + (1 << 16);
     struct trial trial = trial_of_case(survey->rig, &recipe_uneven, 0);
     struct call_tensor *far = &trial.call.tensors[tensor];
     int64_t unit = elements_in(&survey->signature->tensors[tensor], FULL_ALIGN_BYTES);
-    if (far->extents[0] < 2 || far->strides[0] * (far->extents[0] - 1) >= FAR_ELEMENTS)
+    if (far->extents[0] < 2 || far->strides[0] * (far->extents[0] - 1) >= reach)
         return;
-    far->strides[0] = (FAR_ELEMENTS / (far->extents[0] - 1) / unit + 1) * unit;
+    far->strides[0] = (reach / (far->extents[0] - 1) / unit + 1) * unit;
     trial.far = 1U << tensor;
     if (recipe_is_gathered(survey->signature, tensor))
         trial.recipe = recipe_last_indices;
-    g_strlcpy(trial.cure,
-              "offsets here pass 2^31: compute them in 64 bits, or limit them in `where`",
-              sizeof trial.cure);
+    g_snprintf(trial.cure, sizeof trial.cure,
+               "offsets here pass 2^31%s: compute them in 64 bits, or limit them in `where`",
+               bits > 31 ? " and 2^32" : "");
     offer(survey, &trial);
 }
 
@@ -216,7 +216,9 @@ static void offer_strided(struct survey *survey, int tensor)
         offer_padded(survey, tensor, dimension, FULL_ALIGN_BYTES);
         offer_padded(survey, tensor, dimension, least_align(&survey->signature->tensors[tensor]));
     }
-    offer_far(survey, tensor);
+    /* The nearer is for a kernel that rules out the farther, or a card with no room for it. */
+    offer_far(survey, tensor, 32);
+    offer_far(survey, tensor, 31);
 }
 
 GArray *layouts_of_case(const struct rig *rig, const struct plan *plan)

@@ -24,9 +24,11 @@ static const struct recipe kinds[] = {
     {.name = "hugely negative", .scale = 40, .offset = -40000},
     {.name = "zero"},
     {.name = "constant", .offset = 1.3F},
-    {.name = "nearly constant", .pattern = PATTERN_BLIPS, .scale = 1, .offset = 200, .period = 80},
+    {.name = "nearly constant", .pattern = PATTERN_BLIPS, .scale = 1, .offset = 200},
+    {.name = "nearly constant", .pattern = PATTERN_BLIPS, .scale = 1, .offset = 251, .draw = 1},
     {.name = "sparse", .pattern = PATTERN_SPARSE, .scale = 1, .weights_too = true},
     {.name = "heavy-tailed", .pattern = PATTERN_HEAVY_TAILED, .scale = 1, .weights_too = true},
+    {.name = "scattered", .pattern = PATTERN_SCATTERED, .scale = 1, .weights_too = true},
     {.name = "negatively spiked", .pattern = PATTERN_SPIKES, .scale = -1},
     {.name = "rising", .pattern = PATTERN_RAMP, .scale = 1},
     {.name = "falling", .pattern = PATTERN_RAMP, .scale = 1, .phase = 1},
@@ -54,7 +56,18 @@ static const struct recipe bounded_kinds[] = {
     {.name = "run-length", .scale = 1, .extremes = EXTREMES_RUNS, .phase = 1},
 };
 
+static const struct recipe ignored_kind = {
+    .name = "all-ignored", .scale = 1, .extremes = EXTREMES_ALSO};
+
+/* Independent draws are all but orthogonal. */
+static const struct recipe twin_kinds[] = {
+    {.name = "identical", .scale = 1, .twins = 1},
+    {.name = "mirrored", .scale = 1, .twins = -1},
+};
+
 static const struct recipe maximum_kinds[] = {
+    /* Below where a maximum is often started, yet x * log2(e) - top * log2(e) stays finite. */
+    {.name = "abysmal", .scale = 1e7F, .offset = -1.2e9F},
     {.name = "towering", .pattern = PATTERN_SPIKES, .scale = 1, .towering = true, .phase = 1},
     {.name = "towering", .pattern = PATTERN_SPIKES, .scale = 1, .towering = true, .phase = 2},
 };
@@ -113,6 +126,11 @@ static bool is_bounded_input(const struct tensor *tensor)
            (tensor->domain.kind != DOMAIN_ANY || dtype_info(tensor->dtype)->is_integer);
 }
 
+static bool is_activation(const struct tensor *tensor)
+{
+    return tensor_is_real_input(tensor) && !tensor->constant;
+}
+
 static void add_pinned(GArray *recipes, int scalar, double value)
 {
     struct recipe recipe = {"pinned-scalar", .scale = 1, .scalars = SCALARS_RANDOM,
@@ -144,14 +162,19 @@ GArray *recipes_of_every_kind(const struct signature *signature, struct reductio
     GArray *recipes = g_array_new(false, false, sizeof(struct recipe));
     g_array_append_val(recipes, recipe_uneven);
     g_array_append_vals(recipes, kinds, G_N_ELEMENTS(kinds));
-    int varying = 0;
-    bool special = false, bounded = false;
+    int varying = 0, activations = 0;
+    bool special = false, bounded = false, ignores = false;
     for (int i = 0; i < signature->scalar_count; i++)
         varying += signature->scalars[i].low < signature->scalars[i].high;
     for (int i = 0; i < signature->tensor_count; i++) {
         special |= has_special(&signature->tensors[i].domain);
         bounded |= is_bounded_input(&signature->tensors[i]);
+        ignores |= signature->tensors[i].domain.has_also;
+        activations += is_activation(&signature->tensors[i]);
     }
+    g_array_append_vals(recipes, &ignored_kind, ignores);
+    if (activations > 1)
+        g_array_append_vals(recipes, twin_kinds, G_N_ELEMENTS(twin_kinds));
     if (bounded)
         g_array_append_vals(recipes, bounded_kinds, G_N_ELEMENTS(bounded_kinds));
     if (reductions.has_max)
@@ -323,6 +346,11 @@ bool recipe_draw(const struct recipe *recipe, const struct signature *signature,
     if (recipe->by_rows) {
         draw->inner = draw->row_length;
         draw->extent = draw->count / MAX(draw->row_length, 1);
+    }
+    if (recipe->twins && is_activation(declared)) {
+        draw->seed = recipe_seed(recipe, seed);
+        for (int i = 0; i < tensor; i++)
+            draw->scale *= is_activation(&signature->tensors[i]) ? (float)recipe->twins : 1;
     }
     if (recipe->negated >> tensor & 1)
         draw->offset = -draw->offset;

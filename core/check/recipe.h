@@ -22,7 +22,8 @@ struct recipe {
     enum lengths lengths;
     /* A bit for each input that is all zeros, all large and alike, or has the opposite offset. */
     unsigned zeroed, raised, negated;
-    int draw; /* one recipe gives other values for each of these */
+    int twins; /* if not 0, each input but the weights is the one before it, times this */
+    int draw;  /* one recipe gives other values for each of these */
     /* From PATTERN_COVERING on: tensors of this one's shape are sparse along this dimension. */
     int tensor, dimension;
     bool by_rows; /* instead, along all dimensions but the last, taken as one */
@@ -53,8 +54,8 @@ GArray *recipes_of_sequences(const struct signature *signature, struct reduction
 GArray *recipes_covering(const struct signature *signature, const struct call *call,
                          struct reductions reductions, int64_t max_elements);
 /* The budget of a long sum hides small faults. These leave it few terms, or exact ones. */
-GArray *recipes_of_long_sums(const struct signature *signature, const struct call *call,
-                             struct reductions reductions);
+GArray *recipes_of_sums(const struct signature *signature, const struct call *call,
+                        struct reductions reductions);
 /* A zero-mean kind, with a scale in [1, 2) that depends on the seed and the draw. */
 struct recipe recipe_for_lean(struct recipe kind, uint64_t seed, int draw);
 

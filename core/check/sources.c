@@ -7,6 +7,7 @@ EMBED(team_cuh, "core/check/kernels/team.cuh");
 EMBED(plain_cuh, "core/check/kernels/plain.cuh");
 EMBED(oracle_cuh, "core/check/kernels/oracle.cuh");
 EMBED(oracle_sum_cuh, "core/check/kernels/oracle_sum.cuh");
+EMBED(oracle_choice_cuh, "core/check/kernels/oracle_choice.cuh");
 EMBED(steps_cuh, "core/check/kernels/steps.cuh");
 EMBED(spellings_cuh, "core/check/kernels/spellings.cuh");
 EMBED(contraction_cuh, "core/check/kernels/contraction.cuh");
@@ -33,6 +34,7 @@ void sources_append_prelude(GString *source, enum reference_kind kind)
     if (kind == REFERENCE_ORACLE) {
         append_file(source, "oracle.cuh", oracle_cuh);
         append_file(source, "oracle_sum.cuh", oracle_sum_cuh);
+        append_file(source, "oracle_choice.cuh", oracle_choice_cuh);
     } else {
         append_file(source, "plain.cuh", plain_cuh);
     }

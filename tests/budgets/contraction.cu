@@ -7,6 +7,7 @@
 #include "check/kernels/team.cuh"
 #include "check/kernels/oracle.cuh"
 #include "check/kernels/oracle_sum.cuh"
+#include "check/kernels/oracle_choice.cuh"
 #include "check/kernels/steps.cuh"
 #include "check/kernels/contraction.cuh"
 #include "check/kernels/spellings.cuh"

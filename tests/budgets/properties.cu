@@ -7,6 +7,7 @@
 #include "check/kernels/team.cuh"
 #include "check/kernels/oracle.cuh"
 #include "check/kernels/oracle_sum.cuh"
+#include "check/kernels/oracle_choice.cuh"
 // clang-format on
 #include <numeric>
 #include <random>

@@ -1,6 +1,6 @@
 // The oracle's short cut for a statement that is sum(p, n, left(i, p) * right(j, p)), perhaps for
 // each of a batch. It gives what ako_sum_reals would, but a tile at a time and without an error for
-// each term. Follows steps.cuh.
+// each term. It does not look for terms that are all alike. Follows steps.cuh.
 namespace ako_maths
 {
 
@@ -49,16 +49,15 @@ struct ako_tile {
     }
     AKO_INLINE static int column(int i) { return threadIdx.x % 16 * AKO_PATCH + i % AKO_PATCH; }
 
-    // Adds term(element, left, right) over the sum to `totals`, a chunk at a time, until
-    // end_chunk(element) has said of every element that it needs no more.
+    // Adds term(element, left, right) over the sum to `totals`, a chunk at a time, and calls
+    // end_chunk(element) after each.
     template <class Left, class Right, class Term, class End>
     AKO_INLINE void sweep(float (&totals)[count], Left left, Right right, Term term,
                           End end_chunk) const
     {
-        bool is_done = false;
-        for (long long at = 0; at < n && !__syncthreads_and(is_done); at += AKO_CHUNK) {
+        for (long long at = 0; at < n; at += AKO_CHUNK) {
             float parts[count] = {};
-            is_done = true;
+            __syncthreads();
             panels[0].fill(left, top, rows, at, n);
             panels[1].fill(right, side, columns, at, n);
             __syncthreads();
@@ -72,7 +71,7 @@ struct ako_tile {
 #pragma unroll
             for (int i = 0; i < count; i++) {
                 totals[i] += parts[i];
-                is_done &= end_chunk(i);
+                end_chunk(i);
             }
         }
     }
@@ -94,7 +93,7 @@ struct ako_tile {
             fits &= ako_is_moderate(x) && ako_is_short(x);
             return (float)x.value;
         };
-        float sizes[count] = {}, swallowed[count] = {}, most[count], misses[count];
+        float sizes[count] = {}, swallowed[count] = {}, most[count];
         unsigned terms[count] = {};
         sweep(
             sizes, lefts, rights,
@@ -103,7 +102,6 @@ struct ako_tile {
             },
             [&](int i) {
                 terms[i] += __popc(panels[0].nonzero[row(i)] & panels[1].nonzero[column(i)]);
-                return false;
             });
         if (!__syncthreads_and(fits))
             return false;
@@ -119,32 +117,14 @@ struct ako_tile {
         sweep(
             swallowed, lefts, rights,
             [&](int i, float a, float b) { return ::fminf(::fabsf(a) * ::fabsf(b), most[i]); },
-            [](int) { return false; });
-        count_misses(misses, sums, sizes, lefts, rights);
+            [](int) {});
+
 #pragma unroll
         for (int i = 0; i < count; i++) {
-            sums[i].drift +=
-                ako_summing_error(terms[i], sizes[i], misses[i] > 0 ? swallowed[i] : 0);
-            if (terms[i] > 0)
-                sums[i].terms = {(double)terms[i], sizes[i],
-                                 misses[i] > 0 ? 0 : ako_ulp(ako_format_of(DTYPE_FP32), sizes[i])};
+            sums[i].drift += ako_summing_error(terms[i], sizes[i], swallowed[i]);
+            sums[i].terms = {(double)terms[i], sizes[i], 0};
         }
         return true;
-    }
-    // Gives 0 where all terms are exact and on the grid of the sum of their sizes, and else more.
-    template <class Lefts, class Rights>
-    AKO_INLINE void count_misses(float (&misses)[count], const ako_total (&sums)[count],
-                                 const float (&sizes)[count], Lefts lefts, Rights rights) const
-    {
-#pragma unroll
-        for (int i = 0; i < count; i++)
-            misses[i] = sums[i].error() > 0 || sizes[i] == 0;
-        auto is_off_grid = [&](int i, float a, float b) {
-            float size = ::fabsf(a * b),
-                  binade = __uint_as_float(__float_as_uint(sizes[i]) & 0x7f800000);
-            return size < binade && size + binade - binade != size;
-        };
-        sweep(misses, lefts, rights, is_off_grid, [&](int i) { return misses[i] > 0; });
     }
     // Adds what fp32 cut off the left's values, its errors, and each product's own rounding.
     template <class Left, class Rights>
@@ -164,8 +144,7 @@ struct ako_tile {
                 return part == 0 ? rights(j, p) : ::fabsf(rights(j, p));
             };
             sweep(
-                totals, lefts, weights, [](int, float a, float b) { return a * b; },
-                [](int) { return false; });
+                totals, lefts, weights, [](int, float a, float b) { return a * b; }, [](int) {});
 #pragma unroll
             for (int i = 0; i < count; i++)
                 sums[i] = {{sums[i].value + (part == 0 ? totals[i] : 0),
@@ -252,7 +231,7 @@ AKO_INLINE bool ako_solve_tile(ako_tile tile, long long batch, const Product &pr
     auto is_inside = [&](int i) {
         return tile.top + tile.row(i) < tile.rows && tile.side + tile.column(i) < tile.columns;
     };
-    ako_open_state() = 0;
+    ako_open_state() = AKO_AS_COMPUTED;
 #pragma unroll
     for (int i = 0; i < tile.count; i++)
         extents[i] = is_inside(i)

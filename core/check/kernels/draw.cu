@@ -32,7 +32,8 @@ AKO_INLINE float balanced(const draw &d, long long at)
     long long along = at / d.inner % d.extent, first = at - along % 2 * d.inner;
     if ((along | 1) >= d.extent || mix(d.phase, first) % d.period)
         return 0;
-    return normal(mix(d.seed, first)) * (along % 2 ? -1 : 1);
+    float z = normal(mix(d.seed, first)) * (along % 2 ? -1 : 1);
+    return d.pattern == PATTERN_BALANCED_ONES ? copysignf(1, z) : z;
 }
 
 // By turns a row has special values scattered, at its start, at its end, in all places but one,
@@ -67,6 +68,8 @@ AKO_INLINE float shaped(const draw &d, long long at, unsigned long long bits)
         return z * exp2f(6 * uniform(row_bits) - 3);
     case PATTERN_HEAVY_TAILED:
         return z * rsqrtf(uniform(mix(bits, 1)));
+    case PATTERN_SCATTERED:
+        return z * exp2f(26 * uniform(mix(bits, 1)) - 12);
     case PATTERN_SPIKES: {
         long long turn = (row + d.phase) % 3;
         bool spike = (column == 0 && turn != 1) || (column == d.row_length - 1 && turn != 2);
@@ -75,7 +78,7 @@ AKO_INLINE float shaped(const draw &d, long long at, unsigned long long bits)
     case PATTERN_RAMP:
         return z + 40 * ((row + d.phase) % 2 ? 1 - along : along);
     case PATTERN_BLIPS:
-        return mix(bits, 1) % d.period ? 0 : copysignf(1, z);
+        return rintf(z / 5);
     case PATTERN_SPARSE:
         return row % 3 == 1 || bits >> 62 ? 0 : z;
     case PATTERN_SPECIAL:
@@ -83,6 +86,7 @@ AKO_INLINE float shaped(const draw &d, long long at, unsigned long long bits)
                    ? d.specials[row_bits % d.special_count]
                    : z;
     case PATTERN_BALANCED:
+    case PATTERN_BALANCED_ONES:
         return balanced(d, at);
     default:
         // Large enough that exp() of it drowns the zeros, and alike so that none drowns another.
@@ -226,7 +230,8 @@ AKO_INLINE long long draw_integer(const draw &d, long long at, unsigned long lon
         return draw_between(d, at, (long long)ceil(d.low), (long long)floor(d.high), bits);
     case BOUNDS_BELOW:
         if (d.has_also && d.lengths != LENGTHS_USUAL &&
-            (d.extremes == EXTREMES_RUNS ? end_of_range(d, at) < 0 : bits >> 62 == 0))
+            (d.extremes == EXTREMES_RUNS ? end_of_range(d, at) < 0
+                                         : d.extremes == EXTREMES_ALSO || bits >> 62 == 0))
             return d.also;
         if (d.last_indices && (d.distinct || at % 2 == 0))
             return d.limit - 1 - (d.distinct ? at : 0);

@@ -151,9 +151,11 @@ AKO_MONOTONIC(log2, ::log2(v), 4, 0x1p-22)
 AKO_MONOTONIC(log1p, ::log1p(v), 4, 0)
 AKO_MONOTONIC(sqrt, ::sqrt(x.value < 0 ? v : ::fmax(v, 0.0)), 4, 0)
 AKO_MONOTONIC(rsqrt, ::rsqrt(v), 4, 0)
-AKO_MONOTONIC(tanh, ::tanh(v), 4, 0)
+// Kernels also get these two from exp and from erfc.
+AKO_MONOTONIC(tanh, ::tanh(v), 12, 0)
+AKO_MONOTONIC(erf, ::erf(v), 12, 0)
 AKO_MONOTONIC(fast_tanh, ::tanh(v), 4, 0x1p-11)
-AKO_MONOTONIC(erf, ::erf(v), 4, 0)
+
 AKO_MONOTONIC(erfc, ::erfc(v), 8, 0)
 AKO_MONOTONIC(rint, ::rint(v), 0, 0)
 AKO_MONOTONIC(round, ::round(v), 0, 0)
@@ -246,79 +248,6 @@ AKO_INLINE ako_real rounded(const ako_real &x, int dtype = AKO_DTYPE)
     if (!ako_is_finite(value))
         return {value, f(::fabs(x.value) - x.error()) < ako_infinity() ? ako_infinity() : 0, 0};
     return ako_finish_function(x, value, ako_reach(x, value, f), 0);
-}
-
-// A comparison that the errors leave open takes the outcome that ako_evaluate has set for its thread.
-enum { AKO_OPEN_IS_TRUE = 1, AKO_WAS_OPEN = 2 };
-
-AKO_INLINE unsigned char &ako_open_state()
-{
-    __shared__ unsigned char states[512];
-    return states[threadIdx.y * blockDim.x + threadIdx.x];
-}
-
-AKO_INLINE bool ako_decide(const ako_real &a, const ako_real &b, bool outcome)
-{
-    double error = a.error() + b.error();
-    if (!(error > 0 && ::fabs(a.value - b.value) <= error))
-        return outcome;
-    ako_open_state() |= AKO_WAS_OPEN;
-    return ako_open_state() & AKO_OPEN_IS_TRUE;
-}
-
-#define AKO_COMPARISON(op)                                                                         \
-    AKO_INLINE bool operator op(const ako_real &a, const ako_real &b)                              \
-    {                                                                                              \
-        return ako_decide(a, b, a.value op b.value);                                               \
-    }
-AKO_COMPARISON(<)
-AKO_COMPARISON(<=)
-AKO_COMPARISON(>)
-AKO_COMPARISON(>=)
-AKO_COMPARISON(==)
-AKO_COMPARISON(!=)
-
-AKO_INLINE ako_real ako_either(const ako_real &a, const ako_real &b)
-{
-    double value = a.value == b.value ? a.value : (a.value + b.value) / 2;
-    double apart = a.value == b.value ? 0 : ::fabs(a.value - b.value) / 2;
-    if (!ako_is_finite(apart))
-        return {0, ako_infinity(), 0};
-    return {value, apart + ::fmax(a.drift, b.drift), ::fmax(a.noise, b.noise)};
-}
-
-// An index has no room for doubt.
-AKO_INLINE long long ako_either(long long, long long b)
-{
-    return b;
-}
-
-// Evaluates a formula once, or twice if it met an open comparison, and admits both results.
-template <class Team, class Formula> AKO_INLINE auto ako_evaluate(Team team, Formula formula)
-{
-    if (!AKO_COMPARES)
-        return formula();
-    decltype(formula()) result = {};
-#pragma unroll 1
-    for (int outcome = 0; outcome < 2; outcome++) {
-        ako_open_state() = outcome;
-        auto next = formula();
-        result = outcome ? ako_either(result, next) : next;
-        if (!team.join(ako_open_state() & AKO_WAS_OPEN, [](int a, int b) { return a | b; }))
-            break;
-    }
-    return result;
-}
-
-// An output's value. An integer that is stored as it is has no error, whatever its size.
-AKO_INLINE ako_real ako_expect(const ako_real &value)
-{
-    return value;
-}
-
-AKO_INLINE ako_real ako_expect(long long value)
-{
-    return {(double)value, 0, 0};
 }
 
 AKO_INLINE void ako_keep(void *memory, long long at, const ako_real &x)

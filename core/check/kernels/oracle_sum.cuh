@@ -139,10 +139,32 @@ struct ako_may_round {
     }
 };
 
-template <class A> AKO_INLINE ako_total_of<A> ako_either(const A &a, const A &b)
+// What a running total can lose of the terms. That is nothing where they add exactly, unless a
+// kernel keeps a running mean; and that loses nothing either if it never strays for long, because
+// each term is the mean or is made up for by its neighbour.
+template <class Team, class Term>
+AKO_INLINE double ako_swallowed(Team team, long long n, Term term, const ako_total &all)
 {
-    return {ako_either(ako_real(a), ako_real(b)),
-            {::fmax(a.terms.count, b.terms.count), ::fmax(a.terms.size, b.terms.size), 0}};
+    struct tally {
+        double swallowed;
+        long long loses;
+    } found = {0, !all.terms.add_exactly()};
+    auto is_level = [&](double value, const ako_terms &terms) {
+        return ::fabs(value * all.terms.count - all.value * terms.count) <=
+               terms.size * all.terms.count * 0x1p-45;
+    };
+    for (long long i = team.rank(); i < n; i += team.size()) {
+        ako_total t = ako_as_total(term(i));
+        found.swallowed += t.terms.swallowed_by(all.value);
+        if (!found.loses && !is_level(t.value, t.terms)) {
+            ako_total other = ako_as_total(term((i ^ 1) < n ? i ^ 1 : i));
+            found.loses = !is_level(t.value + other.value, t.terms + other.terms);
+        }
+    }
+    found = team.join(found, [](const tally &a, const tally &b) {
+        return tally{a.swallowed + b.swallowed, a.loses | b.loses};
+    });
+    return found.loses ? found.swallowed : 0;
 }
 
 template <class Team, class Term>
@@ -158,12 +180,7 @@ AKO_INLINE ako_total ako_sum_reals(Team team, long long n, Term term)
     for (long long i = team.rank(); i < n; i += team.size())
         all = add(all, ako_as_total(term(i)));
     all = team.join(all, add);
-    double swallowed = 0;
-    if (all.terms.count > 1 && !all.terms.add_exactly()) {
-        for (long long i = team.rank(); i < n; i += team.size())
-            swallowed += ako_as_total(term(i)).terms.swallowed_by(all.value);
-        swallowed = team.join(swallowed, [](double a, double b) { return a + b; });
-    }
+    double swallowed = all.terms.count > 1 ? ako_swallowed(team, n, term, all) : 0;
     all.drift += n > 1 ? ako_summing_error(all.terms.count, all.terms.size, swallowed) : 0;
     return {ako_finish(all.value, all.drift, all.noise, 0), all.terms};
 }

@@ -96,4 +96,14 @@ AKO_INLINE float ako_recall(const void *memory, long long at, float)
     return ((const float *)memory)[at];
 }
 
+AKO_INLINE void ako_keep(void *memory, long long at, long long value)
+{
+    ((long long *)memory)[at] = value;
+}
+
+AKO_INLINE long long ako_recall(const void *memory, long long at, long long)
+{
+    return ((const long long *)memory)[at];
+}
+
 } // namespace ako_maths

@@ -44,16 +44,6 @@ AKO_INLINE void ako_mark(void *marks, long long row)
         ((unsigned char *)marks)[row] = 1;
 }
 
-AKO_INLINE void ako_keep(void *memory, long long at, long long value)
-{
-    ((long long *)memory)[at] = value;
-}
-
-AKO_INLINE long long ako_recall(const void *memory, long long at, long long)
-{
-    return ((const long long *)memory)[at];
-}
-
 // A statement's value, as a later one reads it. A temporary has no dtype, and passes -1.
 template <int DTYPE, class Value> AKO_INLINE auto ako_as_stored(Value value)
 {

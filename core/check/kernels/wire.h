@@ -23,13 +23,15 @@ enum pattern {
     PATTERN_NORMAL,
     PATTERN_UNEVEN, /* each row has a scale of its own */
     PATTERN_HEAVY_TAILED,
-    PATTERN_SPIKES, /* at the ends of each row */
-    PATTERN_RAMP,   /* rising along even rows, falling along odd ones */
-    PATTERN_BLIPS, /* zero but for ±1 once in a `period`, so that sums are exact at a whole offset */
-    PATTERN_SPARSE, /* mostly zero, with whole rows of zeros */
+    PATTERN_SCATTERED, /* each element has a scale of its own, from 2^-12 to 2^14 */
+    PATTERN_SPIKES,    /* at the ends of each row */
+    PATTERN_RAMP,      /* rising along even rows, falling along odd ones */
+    PATTERN_BLIPS,     /* zero but for a few ones */
+    PATTERN_SPARSE,    /* mostly zero, with whole rows of zeros */
     PATTERN_SPECIAL,
     PATTERN_COVERING,
-    PATTERN_BALANCED, /* zero but for a pair of opposite neighbours once in a `period` */
+    PATTERN_BALANCED,      /* zero but for a pair of opposite neighbours once in a `period` */
+    PATTERN_BALANCED_ONES, /* likewise, so that sums are exact at a whole offset */
 };
 
 enum bounds { BOUNDS_NONE, BOUNDS_RANGE, BOUNDS_BELOW, BOUNDS_LENGTHS, BOUNDS_OFFSETS };
@@ -50,6 +52,7 @@ enum extremes {
     EXTREMES_LEAST,
     EXTREMES_GREATEST,
     EXTREMES_NEAR_ZERO,
+    EXTREMES_ALSO, /* every index is the one that stands for none */
     EXTREMES_RUNS, /* each row has one end up to some place, and then the other */
 };
 

@@ -2,7 +2,8 @@
 params:
   FAULT: [none, never_written, dropped_row, first_half, second_half, last_unwritten, read_before,
           read_past, write_before, write_past, write_in_gap, write_in_next_row, changed_input,
-          ignored_stride, assumed_alignment, offset_in_32_bits, stride_in_32_bits, even_rows_only]
+          ignored_stride, assumed_alignment, offset_in_32_bits, stride_in_32_bits, even_rows_only,
+          unsigned_offset]
 grid: rows
 block: 64
 args: [x, w, y, x.stride0, y.stride0, rows, eps]
@@ -21,7 +22,9 @@ extern "C" __global__ void kernel(const T *x, const T *w, T *y, long long x_stri
     x += HAS(ignored_stride)      ? row * HIDDEN
          : HAS(stride_in_32_bits) ? int(row * x_stride)
                                   : row * x_stride;
-    y += HAS(offset_in_32_bits) ? int(row * y_stride) : row * y_stride;
+    y += HAS(offset_in_32_bits) ? int(row * y_stride)
+         : HAS(unsigned_offset) ? (long long)unsigned(row * y_stride)
+                                : row * y_stride;
     if (HAS(assumed_alignment))
         __stcg((uint4 *)y, __ldcg((const uint4 *)x));
     normalise(x, w, y, eps, HAS(second_half) ? HIDDEN / 2 : 0,

@@ -1,7 +1,7 @@
 /* ako
 params:
   FAULT: [none, no_max, max_from_zero, max_of_first_warp, clamped_logits, exp_in_16_bits,
-          max_misses_one, padded_with_zeros, small_terms_dropped]
+          max_misses_one, padded_with_zeros, small_terms_dropped, max_from_a_billion]
 grid: rows
 block: 64
 args: [x, y, x.stride0, y.stride0]
@@ -18,7 +18,7 @@ extern "C" __global__ void kernel(const T *x, T *y, long long x_stride, long lon
 {
     x += blockIdx.x * x_stride;
     y += blockIdx.x * y_stride;
-    float top = HAS(max_from_zero) ? 0 : -INFINITY, total = 0;
+    float top = HAS(max_from_zero) ? 0 : HAS(max_from_a_billion) ? -1e9f : -INFINITY, total = 0;
     for (int c = threadIdx.x; c < COLUMNS; c += 64)
         if (!(HAS(max_of_first_warp) && threadIdx.x >= 32) && !(HAS(max_misses_one) && c == 100))
             top = fmaxf(top, logit(x[c]));

@@ -13,7 +13,7 @@
 extern "C" {
 #endif
 
-#define AKO_VERSION "0.1.0"
+#define AKO_VERSION "0.2.0"
 #define AKO_API __attribute__((visibility("default")))
 
 typedef enum ako_status {

@@ -225,7 +225,11 @@ static void test_standing_follows_driver_compiler_and_contract(G_GNUC_UNUSED voi
     assert_int_equal(cache_standing(cache, entry, spec, NULL, NULL, NULL), STANDING_INVALID);
     entries_set(entry, "origin.variant_files", json_pack("[s]", "own.cu"));
     assert_int_equal(cache_standing(cache, entry, spec, NULL, NULL, NULL), STANDING_CURRENT);
-    entries_set(entry, "origin.contract", json_integer(CONTRACT_VERSION - 1));
+    entries_set(entry, "origin.contract", json_integer(OLDEST_SERVED_CONTRACT));
+    assert_int_equal(cache_standing(cache, entry, spec, NULL, NULL, NULL), STANDING_OUTDATED);
+    entries_set(entry, "origin.contract", json_integer(CONTRACT_VERSION + 1));
+    assert_int_equal(cache_standing(cache, entry, spec, NULL, NULL, NULL), STANDING_INVALID);
+    entries_set(entry, "origin.contract", json_integer(OLDEST_SERVED_CONTRACT - 1));
     assert_int_equal(cache_standing(cache, entry, spec, NULL, NULL, NULL), STANDING_INVALID);
     spec_free(spec);
 }

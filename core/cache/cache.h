@@ -37,7 +37,8 @@
 
 enum {
     CACHE_FORMAT = 1,
-    CONTRACT_VERSION = 1, /* raised when an entry validated earlier can no longer be trusted */
+    CONTRACT_VERSION = 2, /* raised when the contract catches more, so that `tune` checks again */
+    OLDEST_SERVED_CONTRACT = 1, /* raised when what passed earlier can no longer be trusted */
 };
 
 struct cache;

@@ -89,7 +89,8 @@ static const char *why_invalid(const struct cache *cache, const json_t *entry,
 {
     if (!g_str_equal(entry_text(entry, "key.meaning"), spec->meaning))
         return "the op's meaning changed";
-    if (entry_number(entry, "origin.contract") != CONTRACT_VERSION)
+    double contract = entry_number(entry, "origin.contract");
+    if (contract < OLDEST_SERVED_CONTRACT || contract > CONTRACT_VERSION)
         return "the correctness contract changed";
     if (!json_is_object(entry_get(entry, "winner.plan")))
         return "it has no launch plan";
@@ -103,6 +104,8 @@ static const char *why_outdated(const json_t *entry, const struct spec *spec, co
     cache_variants_hash(spec, variants);
     if (!g_str_equal(entry_text(entry, "origin.variants"), variants))
         return "the variants changed";
+    if (entry_number(entry, "origin.contract") < CONTRACT_VERSION)
+        return "the contract has become stricter";
     if (driver && !g_str_equal(entry_text(entry, "origin.driver"), driver))
         return "it was tuned with another driver";
     if (compiler && !g_str_equal(entry_text(entry, "origin.compiler"), compiler))

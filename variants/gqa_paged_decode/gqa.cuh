@@ -2,10 +2,7 @@
 #pragma once
 #include "common/decode/pages.cuh"
 
-using Op = Attention<Q_HEADS, Q_HEADS / KV_HEADS, HEAD_DIM, 0, false, 16>;
-
-/* A warp has registers for 128 elements of each key and value. */
-constexpr int slices = divide_up(HEAD_DIM, 128);
+using Op = Attention<Q_HEADS, Q_HEADS / KV_HEADS, HEAD_DIM, 0, false, HEAD_DIM <= 128 ? 16 : 8>;
 
 #define PARAMETERS                                                                                 \
     const T *q, const T *k, const T *v, const int *indptr, const int *indices, const int *last,    \

@@ -125,10 +125,16 @@ static const struct {
     {"summary", "sumary", ":2:", "did you mean 'summary'"},
     {"summary", "op", ":2:", "duplicate key 'op'"},
     {"café", "caf\xe9", ":2:", "save the file as UTF-8"},
-    {"summary: ", "summary:\u00a0", ":3:", "YAML"},
+    {"summary: ", "summary:\u00a0", ":2:", "no-break spaces"},
+    {"  table:", "\u00a0\u00a0table:", ":9:", "no-break spaces"},
+    {"  eps:", "  \u00a0eps:", ":12:", "no-break spaces"},
+    {"kind: capacity", "kind: \u00a0capacity", ":4:", "no-break spaces"},
     {"op: features", "op: my-op", ":1:", "cannot be a name"},
     {"[bf16,", "[bf61,", ":3:", "did you mean 'bf16'"},
     {"[bf16,", "[int8,", ":3:", "T is bf16"},
+    {"dtype: fp32", "dtype: uint8", ":9:", "'uint8' is not supported; use fp32, fp16"},
+    {"dtype: fp32", "dtype: fp6", ":9:", "'fp6' is not supported"},
+    {"dtype: fp32", "dtype: uint", ":9:", "'uint' is not supported"},
     {"dynamic", "dynamc", ":4:", "did you mean 'dynamic'"},
     {"{kind: capacity, max: 64}", "capacity", ":4:", "needs its maximum"},
     {"hidden: fixed", "hidden: fixed, t: fixed", ":4:", "'T' is kept"},
@@ -169,6 +175,24 @@ static const struct {
     {"mean(r < rows)", "total(r < rows)", ":18:", "written twice"},
     {"/* ; */", "/* ;", ":19:", "no '*/'"},
     {"/ hidden", "/ hiddne", ":20:", "did you mean 'hidden'"},
+    {"/ hidden", "/ n", ":20:", "unknown name 'n'; use one of: r, rows, hidden, pages"},
+    {"/ hidden", "/ x(r, c)", ":20:", "'c' is an index only in the last argument"},
+    {"/ hidden", "/ max(rosw, 1)", ":20:", "did you mean 'rows'"},
+    {"/ hidden", "/ max(x(r, 0), 0, 1)", ":20:", "'max' takes two values"},
+    {"/ hidden", "/ pow(2)", ":20:", "'pow' takes 2 arguments, not 1"},
+    {"sum(c, hidden,", "sum(c,", ":19:", "'sum' takes an index, its extent and a term"},
+    {"sum(c,", "sun(c,", ":19:", "did you mean 'sum'"},
+    {"sum(c,", "prod(c,", ":19:", "no function of the reference (sum, "},
+    {"x(r, c))", "x(r, k))", ":19:", "unknown name 'k'; use one of: r, c, "},
+    {"x(r, c))", "x(c))", ":19:", "'x' has the shape [rows, hidden], so it takes 2 indices, not 1"},
+    {"x(r, c))", "x[r][c])", ":19:", "takes 2 indices in round brackets"},
+    {"mean(r) *", "mean(r, c) *",
+     ":22:", "'mean' has the shape [rows], so it takes 1 index, not 2"},
+    {"mean(r) *", "exp(mean) *", ":22:", "takes 1 index in round brackets"},
+    {"mean(r) *", "maen(r) *", ":22:", "did you mean 'mean'"},
+    {"eps * total", "ep * total", ":22:", "did you mean 'eps'"},
+    {"eps * total", "eps(total)", ":22:", "'eps' is one number"},
+    {"eps * total", "total(r)", ":22:", "'total' is one number"},
     {"y(r, c)", "x(r, c)", ":22:", "'updates: x'"},
     {"y(r, c)", "y(r)", ":22:", "takes 2 indices"},
     {"y(r, c)", "y(r, r)", ":22:", "appears twice"},
@@ -190,6 +214,34 @@ static void test_mistakes_name_line_and_cure(G_GNUC_UNUSED void **state)
         g_autofree char *place = g_strconcat("op.yaml", mistakes[i].place, NULL);
         specs_assert_refused(text, place, mistakes[i].reason);
     }
+}
+
+static void test_unusual_right_sides_are_left_to_the_compiler(G_GNUC_UNUSED void **state)
+{
+    static const char *const terms[] = {
+        "sum(x, 2, sum(x, x + 1, x)) * x(r, 0)",
+        "sum((i), 2, i) + max(int j, 2, j) + min(eps, 3, eps)",
+        "sum(\u03b1, 2, \u03b1)",
+        "(x)(r, c) + sizeof(x) + total() + threadIdx.x * 0",
+        "(uint32_t)c + static_cast<uint>(c) + llabs(c) + atan2(1.0, M_PI) + HIDDEN + (style == "
+        "plain)",
+        "[&](long long k, long long x) { auto twice = 2 * k; return twice + x; }(c, r)",
+        "std::integral_constant<int, 2>::value + 'a' + 1'000",
+        "may_round(eps, bf16) + max(c, r) + x(min(r, 1), max(i, 1, i))",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(terms); i++)
+        spec_free(load_edited("eps * total", terms[i]));
+}
+
+static void test_only_reads_that_may_leave_a_tensor_are_doubted(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(spec_t) spec = load_edited("x(r, c))", "x(r, min(c+1, hidden)))");
+    g_autofree char *reads = spec_doubtful_reads(spec);
+    g_auto(GStrv) lines = g_strsplit(reads + 1, "\n", 0);
+    assert_int_equal(g_strv_length(lines), 2);
+    assert_holds(lines[0], "op.yaml:19: in x(r, min(c + 1, hidden)), is min(c + 1, hidden) always "
+                           "at least 0 and below hidden?");
+    assert_holds(lines[1], "op.yaml:22: in table(page(r), 0), is page(r) always");
 }
 
 static void test_files_past_a_limit_are_refused(G_GNUC_UNUSED void **state)
@@ -335,6 +387,8 @@ int main(void)
         sandbox_test(test_other_maths_changes_the_meaning),
         sandbox_test(test_windows_file_reads_as_a_clean_one),
         sandbox_test(test_mistakes_name_line_and_cure),
+        sandbox_test(test_unusual_right_sides_are_left_to_the_compiler),
+        sandbox_test(test_only_reads_that_may_leave_a_tensor_are_doubted),
         sandbox_test(test_files_past_a_limit_are_refused),
         sandbox_test(test_shape_flags),
         sandbox_test(test_range_takes_the_largest_allowed_sizes),

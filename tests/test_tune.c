@@ -107,10 +107,10 @@ static void test_run_that_skips_every_variant_says_so(G_GNUC_UNUSED void **state
 
 static void test_read_past_the_end_is_not_blamed_on_alignment(G_GNUC_UNUSED void **state)
 {
-    const char *output =
-        sandbox_run(1, DERIVE("past", "s|/\\* FIRST \\*/|volatile float next = x[start + "
-                                      "width];|") "ako check norm.yaml --device cpu --dtype fp32 "
-                                                  "--shape rows=1,hidden=100 --variant past.cu");
+    const char *output = sandbox_run(
+        1, DERIVE("past", "s|/\\* FIRST \\*/|volatile float next = x[start + "
+                          "width + 2];|") "ako check norm.yaml --device cpu --dtype fp32 "
+                                          "--shape rows=1,hidden=100 --variant past.cu");
     assert_holds(output, "x.align=4");
     assert_holds(output, "look for a read or write past the end");
     assert_lacks(output, "align >= 16");
@@ -131,17 +131,24 @@ static void test_approximate_tanh_is_pointed_to_fast_tanh(G_GNUC_UNUSED void **s
 
 static void test_faults_of_the_reference_name_the_spec(G_GNUC_UNUSED void **state)
 {
-    assert_holds(
-        sandbox_run(
-            2, "sed 's/rsqrt(/inverse_root(/' norm.yaml > a.yaml && ako check a.yaml --device cpu"),
-        "a.yaml(14)");
-    assert_holds(
-        sandbox_run(2,
-                    "sed 's/w(c)/w(c + 1)/' norm.yaml > b.yaml && ako check b.yaml --device cpu"),
-        "outside a tensor");
-    assert_holds(
-        sandbox_run(2, "sed 's/+ eps/- 1e30/' norm.yaml > c.yaml && ako check c.yaml --device cpu"),
-        "any kernel would pass");
+    static const char *const faults[][2] = {
+        {"s/rsqrt/rsqr/", "a.yaml:14: unknown function 'rsqr'; did you mean 'rsqrt'?"},
+        {"s/w(c)/ww(c)/", "a.yaml:14: unknown name 'ww'; did you mean 'w'?"},
+        {"s/+ eps/\u2212 eps/", "a.yaml:14: this line has a character that is not ASCII"},
+        {"s/rsqrt/sinh/", "a.yaml:14: 'sinh' is no tensor"},
+        {"s/w(c)/w(c) ** 2/", "a.yaml(14)"},
+        {"s/w(c)/w(c + 1)/",
+         "a.yaml:14: in w(c + 1), is c + 1 always at least 0 and below hidden?"},
+        {"s/w(c)/w(c - 1)/", "a.yaml:14: in w(c - 1)"},
+        {"s/+ eps/- 1e30/", "any kernel would pass"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
+        g_autofree char *command =
+            g_strdup_printf("sed '%s' norm.yaml > a.yaml && ako check a.yaml --device cpu --dtype "
+                            "bf16 --only reference",
+                            faults[i][0]);
+        assert_holds(sandbox_run(2, command), faults[i][1]);
+    }
 }
 
 static void test_every_function_of_the_reference_holds_its_budget(G_GNUC_UNUSED void **state)

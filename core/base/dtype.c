@@ -41,6 +41,8 @@ bool dtype_parse(const char *text, enum dtype *dtype, ako_error *err)
             *dtype = each;
             return true;
         }
-    return fail(err, AKO_BAD_INPUT,
-                "unknown dtype '%s'; use fp32, fp16, bf16, fp8, int4, int8, int32 or int64", text);
+    return fail(
+        err, AKO_BAD_INPUT,
+        "the dtype '%.64s' is not supported; use fp32, fp16, bf16, fp8, int4, int8, int32 or int64",
+        text);
 }

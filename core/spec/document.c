@@ -44,6 +44,18 @@ static const char *cure_for(const char *text, size_t line)
     return "check the indentation and brackets, and " QUOTING;
 }
 
+/* A no-break space where YAML needs a plain one joins lines, so libyaml objects further down. */
+static bool find_no_break_space(const char *text, size_t last_line, int *line)
+{
+    g_autoptr(GRegex) pattern = g_regex_new("^[ -]*+(?:\\w++:)?\u00a0", G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    int start = 0;
+    if (!g_regex_match(pattern, text, 0, &match) || !g_match_info_fetch_pos(match, 0, &start, NULL))
+        return false;
+    *line = text_line(text, text + start) - 1;
+    return (size_t)*line <= last_line;
+}
+
 static bool next_event(struct builder *builder, ako_error *err)
 {
     const yaml_parser_t *parser = &builder->parser;
@@ -54,6 +66,11 @@ static bool next_event(struct builder *builder, ako_error *err)
     if (parser->error == YAML_READER_ERROR) {
         place.line += text_line(builder->text, builder->text + parser->problem_offset) - 1;
         return fail_at(err, &place, "bad YAML: %s", parser->problem);
+    }
+    int line = 0;
+    if (find_no_break_space(builder->text, parser->problem_mark.line, &line)) {
+        place.line = builder->first_line + line;
+        return fail_at(err, &place, "bad YAML: %s", cure_for(builder->text, line));
     }
     g_autofree char *context = parser->context
                                    ? g_strdup_printf(" %s from line %d", parser->context,

@@ -83,12 +83,18 @@ bool read_dtype(const struct node *node, enum dtype *dtype, ako_error *err)
     const char *text, *names[DTYPE_COUNT + 1] = {0};
     if (!node_text(node, &text, err))
         return false;
-    if (dtype_parse(text, dtype, NULL))
+    ako_error unsupported = {0};
+    if (dtype_parse(text, dtype, &unsupported))
         return true;
     for (int i = 0; i < DTYPE_COUNT; i++)
         names[i] = dtype_info(i)->name;
-    (void)fail_unknown(err, "dtype", text, names);
-    return fail_in(err, node);
+    /* uint8 is one letter from int8, but it is another type and no slip. */
+    bool is_type =
+        g_regex_match_simple("(int|f|fp|float)(\\d|16|32|64|128)$", text, G_REGEX_CASELESS, 0);
+    struct nearest nearest = text_nearest(text, names);
+    if (is_type || !*nearest.hint || nearest.distance > 1)
+        return fail_at(err, node, "%s", unsupported.message);
+    return fail_at(err, node, "unknown dtype '%s'%s", text, nearest.hint);
 }
 
 /* Values travel as doubles, which hold integers up to 2^53. */

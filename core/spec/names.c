@@ -12,13 +12,42 @@ static const char keywords[] =
     " volatile wchar_t while xor xor_eq ";
 
 static const char built_in[] =
-    " T ako sm sm_count whole ceil_div threadIdx blockIdx blockDim gridDim warpSize std size_t"
+    " T ako sm sm_count whole threadIdx blockIdx blockDim gridDim warpSize std size_t"
     " int8_t int32_t int64_t INFINITY NAN NULL fp32 fp16 bf16 fp8 int4 int8 int32 int64 ";
 
-static const char functions[] =
-    " sum max min may_round may_round_scaled rounded fast_tanh abs fabs fmax fmin fma sqrt rsqrt"
-    " exp exp2 expm1 log log2 log1p pow sin cos tan tanh erf erfc floor ceil trunc round rint"
-    " clamp sigmoid copysign isnan isinf isfinite ";
+static const struct {
+    const char *names;
+    int least, most; /* arguments */
+} functions[] = {
+    {" sum clamp fma ", 3, 3},
+    {" max min ", 2, 3},
+    {" may_round may_round_scaled rounded ", 1, 2},
+    {" pow fmax fmin copysign ceil_div ", 2, 2},
+    {" abs fabs sqrt rsqrt exp exp2 expm1 log log2 log1p sin cos tan tanh fast_tanh sigmoid erf "
+     "erfc"
+     " floor ceil trunc round rint isnan isinf isfinite ",
+     1, 1},
+};
+
+bool names_function_arity(const char *name, int *least, int *most)
+{
+    g_autofree char *word = g_strconcat(" ", name, " ", NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
+        if (strstr(functions[i].names, word)) {
+            *least = functions[i].least;
+            *most = functions[i].most;
+            return true;
+        }
+    return false;
+}
+
+char **names_of_functions(void)
+{
+    g_autoptr(GString) all = g_string_new("");
+    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
+        g_string_append(all, functions[i].names + 1);
+    return g_strsplit(g_strchomp(all->str), " ", 0);
+}
 
 /* Why an identifier is not free, or NULL. */
 static const char *reserved_as(const char *name)
@@ -26,7 +55,8 @@ static const char *reserved_as(const char *name)
     g_autofree char *word = g_strconcat(" ", name, " ", NULL);
     if (strstr(keywords, word))
         return "a C++ keyword";
-    if (strstr(functions, word))
+    int least = 0, most = 0;
+    if (names_function_arity(name, &least, &most))
         return "a function of the reference";
     if (strstr(built_in, word) || g_ascii_strncasecmp(name, "ako_", 4) == 0 ||
         g_str_has_prefix(name, "__"))

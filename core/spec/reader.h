@@ -12,6 +12,10 @@ bool names_check(const json_t *names, const char *name, ako_error *err);
 /* Checks the node's text, and enters it in `names` as `what`: "an axis". */
 bool names_claim(json_t *names, const struct node *node, const char *what, ako_error *err);
 bool names_is_reserved(const char *name);
+/* The reference's functions. The caller g_strfreevs them. */
+char **names_of_functions(void);
+/* Whether it is one of them, and if so how many arguments it takes. */
+bool names_function_arity(const char *name, int *least, int *most);
 /* An object's keys, NULL-terminated. The caller g_frees the list, but not the keys. */
 const char **names_of(const json_t *object);
 
@@ -62,6 +66,11 @@ bool read_function(struct spec *spec, const struct node *map, ako_error *err);
 bool read_real_inputs(struct spec *spec, const struct node *list, ako_error *err);
 void statement_free(void *pointer);
 bool read_shape_sets(struct spec *spec, const struct node *node, ako_error *err);
+
+/* slips.c */
+
+/* Fails on a slip that no compiler would pass. `path` is the spec's, as messages give it. */
+bool check_right_sides(const struct spec *spec, const char *path, ako_error *err);
 
 /* variant.c, description.c and hash.c */
 

@@ -282,8 +282,12 @@ struct spec *spec_load(const char *op, const char *const *variant_paths, ako_err
     spec->shape_sets = json_object();
     spec->names = json_object();
     spec->real_inputs = json_array();
-    if (!read_spec(spec, document->root, err) ||
-        !read_variants(spec, node_get(document->root, "variants"), variant_paths, err))
-        return NULL;
-    return g_steal_pointer(&spec);
+    if (read_spec(spec, document->root, err) &&
+        read_variants(spec, node_get(document->root, "variants"), variant_paths, err))
+        return g_steal_pointer(&spec);
+    /* The message would quote text that looks right. */
+    if (err && strstr(err->message, "\u00a0"))
+        error_set(err, err->status, "%s (that text has no-break spaces; use plain ones)",
+                  err->message);
+    return NULL;
 }

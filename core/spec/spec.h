@@ -23,6 +23,7 @@ struct spec {
     enum dtype dtypes[DTYPE_COUNT];
     struct signature *signatures[DTYPE_COUNT]; /* by dtype; NULL for one that the op lacks */
     GPtrArray *statements; /* in order; each output is written once, each name before it is read */
+    bool keeps_lines;      /* a line break in a statement is one in the file */
     /* NULL, or in place of statements a reference in PyTorch:
      * {"source", "path", "line": where it starts there, "function", "args": [name]} */
     json_t *function;
@@ -47,6 +48,12 @@ const struct signature *spec_signature(const struct spec *spec);
 /* The spec's text without its variants, in a form that means the same in any folder. Real inputs
  * must have been opened. The caller g_frees it. */
 char *spec_portable_text(const struct spec *spec, ako_error *err);
+/* Replaces err if NVRTC's log for the reference comes of a slip that the spec's terms can name.
+ * The log may be err's own message. */
+void spec_explain_compile_error(const struct spec *spec, const char *log, ako_error *err);
+/* The reference's reads that are not plainly within their tensors, each after a line break; or "".
+ * The caller g_frees it. */
+char *spec_doubtful_reads(const struct spec *spec);
 /* The shipped ops' names, sorted. */
 GPtrArray *spec_list_shipped(void);
 

@@ -219,74 +219,11 @@ static bool read_statement(const struct parser *parser, const char **cursor, ako
     return *statement->expression || fail_here(parser, start, err, "nothing follows '='");
 }
 
-/* The names that a statement binds itself: its indices, and `i` in sum(i, n, e) and the like. */
-static json_t *bound_names(const struct statement *statement, char **tokens)
-{
-    json_t *bound = json_object();
-    for (int i = 0; i < statement->rank; i++)
-        json_object_set_new(bound, statement->indices[i], json_true());
-    for (; *tokens; tokens++)
-        if (g_strv_contains(WORDS("sum", "max", "min"), *tokens)) {
-            char **next = tokens + 1;
-            while (*next && (**next == '(' || **next == '\n'))
-                next++;
-            if (*next)
-                json_object_set_new(bound, *next, json_true());
-        }
-    return bound;
-}
-
-/* The compiler finds unknown names too, but suggests none. As it knows names that are not known
- * here, only one that is a single slip away from a declared name counts as misspelt. */
-static bool check_spelling(const json_t *names, const char *name, long *comparisons_left,
-                           ako_error *err)
-{
-    enum dtype dtype;
-    if (*comparisons_left <= 0 || strlen(name) < 4 || json_object_get(names, name) ||
-        names_is_reserved(name) || dtype_parse(name, &dtype, NULL))
-        return true;
-    *comparisons_left -= (long)json_object_size(names);
-    g_autofree const char **declared = names_of(names);
-    struct nearest nearest = text_nearest(name, declared);
-    return !*nearest.hint || nearest.distance > 1 || fail_unknown(err, "name", name, declared);
-}
-
-static bool check_reads(const struct parser *parser, guint place, long *comparisons_left,
-                        ako_error *err)
-{
-    const struct statement *statement = parser->spec->statements->pdata[place];
-    g_auto(GStrv) tokens = text_tokens(statement->expression);
-    json_auto_t *passed = bound_names(statement, tokens);
-    bool has_locals = strchr(statement->expression, '{'); /* a lambda declares what it likes */
-    int line = statement->line;
-    for (char **token = tokens; *token; token++) {
-        const json_t *writer = json_object_get(parser->writers, *token);
-        bool ok = true;
-        line += **token == '\n' && parser->node->style == STYLE_LITERAL;
-        if (g_str_equal(*token, "=") && !has_locals)
-            ok = fail(err, AKO_BAD_INPUT, "a second '='; end the statement before it with ';'");
-        else if (!text_is_identifier(*token) || json_object_get(passed, *token))
-            continue;
-        else if (writer && json_integer_value(writer) >= place)
-            ok =
-                fail(err, AKO_BAD_INPUT, "'%s' is read before it is written; %s", *token,
-                     json_integer_value(writer) > place ? "reorder the statements"
-                                                        : "a statement cannot read its own result");
-        else if (!has_locals)
-            ok = check_spelling(parser->names, *token, comparisons_left, err);
-        if (!ok)
-            return fail_on_line(parser, line, err);
-    }
-    return true;
-}
-
 static bool check_statements(const struct parser *parser, ako_error *err)
 {
     const struct signature *signature = spec_signature(parser->spec);
-    long comparisons_left = 10000; /* past these, misspellings are left to the compiler */
-    for (guint i = 0; i < parser->spec->statements->len; i++)
-        if (!check_reads(parser, i, &comparisons_left, err))
-            return false;
+    if (!check_right_sides(parser->spec, parser->node->path, err))
+        return false;
     for (int i = 0; i < signature->tensor_count; i++) {
         const struct tensor *tensor = &signature->tensors[i];
         if (tensor->is_output && !json_object_get(parser->writers, tensor->name))
@@ -307,6 +244,7 @@ bool read_statements(struct spec *spec, const struct node *node, ako_error *err)
     json_auto_t *scope = scope_of_axes(json_object_get(spec_signature(spec)->json, "axes"));
     json_auto_t *writers = json_object();
     const struct parser parser = {spec, node, text, names, scope, writers};
+    spec->keeps_lines = node->style == STYLE_LITERAL;
     if (!blank_comments(&parser, text, err))
         return false;
     for (const char *cursor = skip_space(text); *cursor; cursor = skip_space(cursor))

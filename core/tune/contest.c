@@ -237,17 +237,26 @@ static double patience_s(const struct contest *contest)
                      : PATIENCE_S + (emulated ? tensor_bytes(contest) * EMULATED_S_PER_BYTE : 0);
 }
 
+static json_t *reference_plan(struct contest *contest, struct build *build, const char *what)
+{
+    json_t *plan = own_plan(build, what, AKO_BAD_INPUT, contest->err);
+    if (!plan && contest->err->status == AKO_BAD_INPUT)
+        spec_explain_compile_error(contest->tuned->spec, contest->err->message, contest->err);
+    return plan;
+}
+
 static bool add_reference(struct contest *contest, json_t *request)
 {
     if (contest->tuned->spec->function)
         return json_object_set(request, "function", contest->tuned->spec->function) == 0;
-    json_t *plan =
-        own_plan(contest->reference->build, "the reference", AKO_BAD_INPUT, contest->err);
+    json_t *plan = reference_plan(contest, contest->reference->build, "the reference");
     if (!plan)
         return false;
     json_object_set_new(request, "reference", plan);
-    plan = own_plan(contest->oracle, "the reference, with numbers that carry their error,",
-                    AKO_BAD_INPUT, contest->err);
+    plan = reference_plan(
+        contest, contest->oracle,
+        "a reference cannot use a real value as an index, cast it to a plain number, or pass it to "
+        "a function that ako lacks. With numbers that carry their error, this one");
     return plan && json_object_set_new(request, "oracle", plan) == 0;
 }
 
@@ -338,11 +347,14 @@ static bool blame(struct contest *contest, struct candidate *const *candidates,
 {
     ako_error *err = contest->err;
     struct candidate *candidate = candidates[MAX(mishap->running, 0)];
+    g_autofree char *reads = spec_doubtful_reads(contest->tuned->spec);
+    if (err->status == AKO_BAD_INPUT && strstr(err->message, "outside a tensor"))
+        return fail(err, AKO_BAD_INPUT, "%s%s", err->message, reads);
     if (err->status == AKO_FAULT && (mishap->running < 0 || candidate == contest->reference))
         return fail(err, AKO_BAD_INPUT,
                     "%s: the reference failed to run (%s). Does it index outside a tensor, "
-                    "or does an index input need a narrower 'values'?",
-                    contest->tuned->spec->path, err->message);
+                    "or does an index input need a narrower 'values'?%s",
+                    contest->tuned->spec->path, err->message, reads);
     if (err->status == AKO_FAULT) {
         verdict_set(candidate->record, mishap->timed_out ? "timeout" : "crashed", err->message,
                     mishap->situation);

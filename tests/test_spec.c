@@ -223,8 +223,8 @@ static void test_unusual_right_sides_are_left_to_the_compiler(G_GNUC_UNUSED void
         "sum((i), 2, i) + max(int j, 2, j) + min(eps, 3, eps)",
         "sum(\u03b1, 2, \u03b1)",
         "(x)(r, c) + sizeof(x) + total() + threadIdx.x * 0",
-        "(uint32_t)c + static_cast<uint>(c) + llabs(c) + atan2(1.0, M_PI) + HIDDEN + (style == "
-        "plain)",
+        "(uint32_t)c + static_cast<uint>(c) + llabs(c)",
+        "atan2(1.0, M_PI) + HIDDEN + (style == plain)",
         "[&](long long k, long long x) { auto twice = 2 * k; return twice + x; }(c, r)",
         "std::integral_constant<int, 2>::value + 'a' + 1'000",
         "may_round(eps, bf16) + max(c, r) + x(min(r, 1), max(i, 1, i))",

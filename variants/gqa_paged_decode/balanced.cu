@@ -14,7 +14,7 @@ launches:
     grid: max(sm_count / kv_heads, 1) *
       kv_heads * ceil_div(q_heads / kv_heads, 16 / ceil_div(head_dim, 128))
     block: 32 * WARPS
-    shared: WARPS * (DEPTH * 64 * (head_dim + 4) +
+    shared: WARPS * (DEPTH * (4096 * ceil_div(head_dim, 64) + 64) + 128 +
       min(q_heads / kv_heads, 16 / ceil_div(head_dim, 128)) * 6 * (head_dim + 8))
     args: [q, k_cache, v_cache, kv_indptr, kv_indices, kv_last_page_len, output, lse,
            2 * q.stride0, 2 * q.stride1, 2 * k_cache.stride0, 2 * k_cache.stride1, k_cache.stride2,

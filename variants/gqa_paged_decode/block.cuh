@@ -31,8 +31,8 @@ struct Ranks {
 
 __device__ __forceinline__ WarpMemory *warp_memories()
 {
-    extern __shared__ float4 dynamic_shared[];
-    return (WarpMemory *)dynamic_shared;
+    extern __shared__ WarpMemory memories[];
+    return memories;
 }
 
 template <class Schedule> struct Block {

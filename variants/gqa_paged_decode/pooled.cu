@@ -8,7 +8,7 @@ where:
 grid: [SPLITS * kv_heads * ceil_div(q_heads / kv_heads, 16 / ceil_div(head_dim, 128)), ceil_div(batch, SPLITS)]
 cluster: SPLITS
 block: 32 * WARPS
-shared: WARPS * (DEPTH * 64 * (head_dim + 4) +
+shared: WARPS * (DEPTH * (4096 * ceil_div(head_dim, 64) + 64) + 128 +
   min(q_heads / kv_heads, 16 / ceil_div(head_dim, 128)) * 6 * (head_dim + 8)) +
   16 + 16 * SPLITS * min(q_heads / kv_heads, 16) * (2 * ceil_div(head_dim, 4 * SPLITS) + 1)
 chains: true

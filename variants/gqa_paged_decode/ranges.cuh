@@ -6,7 +6,7 @@
  * and that line is cut into equal ranges. Sequences of equal length are thus not split, if there are
  * as many for each range. */
 struct Line {
-    static constexpr unsigned gap = 64, least = WARPS * tile_tokens;
+    static constexpr unsigned gap = 128, least = WARPS * tile_tokens;
     static constexpr unsigned grain = PAGE_SIZE % tile_tokens ? 1 : tile_tokens;
     unsigned range;
 

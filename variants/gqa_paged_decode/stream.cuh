@@ -59,7 +59,10 @@ template <int Count> struct Pages {
 };
 
 struct WarpMemory {
-    Tile tiles[DEPTH];
+    Sheet keys[DEPTH], values[DEPTH];
+    /* Those of the next tile for each place come with its keys: loads return in order, so an index
+     * that was asked for later would wait for every tile in flight. */
+    int next_pages[DEPTH][tile_tokens];
     QueryRow query[Op::rows];
     SumsRow results[Op::rows];
 };
@@ -135,35 +138,41 @@ struct Stream {
         return from;
     }
 
-    /* Starts copying the tile at slot `first`, and the pages of the next to take its place. */
-    __device__ __forceinline__ void request(Tile &tile, const Sources &from, unsigned first,
-                                            Walk walk) const
+    __device__ __forceinline__ void request(bool wanted, Sheet &sheet, const T *const (&rows)[4],
+                                            const bool (&present)[4]) const
     {
+        unsigned offset = Sheet::offset(lane / 8, lane % 8);
 #pragma unroll
-        for (int i = 0; i < 4; i++) {
-            Token *token = tile + lane / 8 + 4 * i;
+        for (int i = 0; i < 4; i++)
             along_row([&](int j) {
-                copy_if(first < walk.end, token->key + column + j, from.keys[i] + j,
-                        from.present[i]);
-                copy_if(first < walk.end, token->value + column + j, from.values[i] + j,
-                        from.present[i]);
+                copy_if(wanted, (T *)(sheet.bytes[j / 64] + (offset ^ i % 2 * 64) + i * 4 * 128),
+                        rows[i] + j, present[i]);
             });
-        }
-        unsigned next = first + DEPTH * walk.step + (PAGE_SIZE % 16 ? lane : 0);
-        copy_if(lane < tile_tokens && first < walk.end && next < walk.end,
-                &tile[lane % tile_tokens].next_page, op.table.index(next));
     }
 
-    /* `from` locates the first tile. */
-    __device__ __forceinline__ void start(Walk walk, const Sources &from, Pages<DEPTH> pages) const
+    /* For the tile at slot `first`. */
+    __device__ __forceinline__ void request_keys(unsigned place, const Sources &from,
+                                                 unsigned first, Walk walk) const
     {
-        request(memory.tiles[0], from, walk.first, walk);
-        request_query(walk);
-        copies_commit();
+        request(first < walk.end, memory.keys[place], from.keys, from.present);
+        unsigned next = first + DEPTH * walk.step + (PAGE_SIZE % 16 ? lane : 0);
+        copy_if(lane < tile_tokens && first < walk.end && next < walk.end,
+                memory.next_pages[place] + lane % tile_tokens, op.table.index(next));
+    }
+
+    /* Keys and values are groups of their own, so that scores are found while values arrive. */
+    __device__ __forceinline__ void start(Walk walk, Sources from, Pages<DEPTH> pages) const
+    {
 #pragma unroll
-        for (int i = 1; i < DEPTH; i++) {
+        for (int i = 0; i < DEPTH; i++) {
             unsigned first = walk.first + i * walk.step;
-            request(memory.tiles[i], locate(pages.at[i], first, walk.end), first, walk);
+            if (i > 0)
+                from = locate(pages.at[i], first, walk.end);
+            request_keys(i, from, first, walk);
+            if (i == 0)
+                request_query(walk);
+            copies_commit();
+            request(first < walk.end, memory.values[i], from.values, from.present);
             copies_commit();
         }
     }
@@ -181,26 +190,38 @@ struct Stream {
             });
     }
 
-    /* Follows start(), and leaves memory.results. A tile goes to registers whole, so that its place
-     * is being filled again while it is summed. */
+    __device__ __forceinline__ static void await_oldest()
+    {
+        copies_wait<2 * DEPTH - 1>();
+        __syncwarp();
+    }
+
+    /* Follows start(), and leaves memory.results. Each sheet is filled again once it is in registers. */
     __device__ __forceinline__ void finish(Walk walk) const
     {
         Accumulator accumulator;
 #pragma unroll 1
         for (unsigned first = walk.first, turn = 0; first < walk.end; first += walk.step, turn++) {
-            Tile &tile = memory.tiles[turn % DEPTH];
-            copies_wait<DEPTH - 1>();
-            __syncwarp();
+            unsigned place = turn % DEPTH, next = first + DEPTH * walk.step;
+            await_oldest();
             if (turn == 0)
                 accumulator.load_query(memory.query, unit.rows);
-            unsigned pages = tile[lane % 16].next_page;
-            auto scores = accumulator.score(tile);
-            auto values = accumulator.load_values(tile);
+            unsigned pages = memory.next_pages[place][lane % tile_tokens];
+            auto scores = accumulator.score(memory.keys[place]);
             __syncwarp();
-            if (unsigned next = first + DEPTH * walk.step; next < walk.end)
-                request(tile, locate(pages, next, walk.end), next, walk);
+            if (next < walk.end)
+                request_keys(place, locate(pages, next, walk.end), next, walk);
             copies_commit();
-            accumulator.add(scores, values, op.scale, walk.end - first);
+            auto weights = accumulator.weigh(scores, op.scale, walk.end - first);
+            await_oldest();
+            auto values = accumulator.load_values(memory.values[place]);
+            __syncwarp();
+            if (next < walk.end) {
+                Sources from = locate(pages, next, walk.end);
+                request(true, memory.values[place], from.values, from.present);
+            }
+            copies_commit();
+            accumulator.add(weights, values);
         }
         accumulator.store(memory.results);
     }

@@ -6,13 +6,23 @@
 
 constexpr int tile_tokens = 16;
 
-/* The padding keeps rows in different banks. It carries the page of the token that will next take
- * this place: loads return in order, so an index that was asked for later would wait for tiles. */
-struct alignas(16) Token {
-    T key[Op::width], value[Op::width];
-    int next_page;
+/* The keys or the values of a tile, in cache lines. The chunks of 16 bytes in each are permuted, so
+ * that eight tokens' are in different banks. Padded rows would be too, but copies to them read L2 by half again. */
+struct alignas(128) Sheet {
+    static constexpr int lines = divide_up(Op::width, 64);
+    char bytes[lines][tile_tokens * 128];
+
+    /* Chunk `chunk` of the token's first line. */
+    __device__ static unsigned offset(unsigned token, unsigned chunk)
+    {
+        return token * 128 + (chunk ^ token % 8) * 16;
+    }
+    /* From the offset of chunk 0 or 1, the same place in a later step of 16 elements. */
+    __device__ const char *at_step(unsigned offset, int step) const
+    {
+        return bytes[step / 4] + (offset ^ step % 4 * 32);
+    }
 };
-using Tile = Token[tile_tokens];
 
 struct alignas(16) QueryRow {
     T elements[Op::width + 8];
@@ -32,6 +42,9 @@ struct Accumulator {
                          heads = divide_up(Op::rows, 4);
     struct Scores {
         float upper[heads], lower[heads];
+    };
+    struct Operands {
+        unsigned upper[bands], lower[bands];
     };
     struct Values {
         unsigned at[steps][4];
@@ -69,14 +82,14 @@ struct Accumulator {
     }
 
     /* In two chains that can overlap. */
-    __device__ __forceinline__ Scores score(const Tile &tile) const
+    __device__ __forceinline__ Scores score(const Sheet &sheet) const
     {
         float chains[bands][2][4] = {};
         unsigned keys[steps][4];
-        const T *row = tile[lane % 16].key + lane / 16 * 8;
+        unsigned offset = Sheet::offset(lane % 16, lane / 16);
 #pragma unroll
         for (int step = 0; step < steps; step++)
-            load_matrices(keys[step], row + 16 * step);
+            load_matrices(keys[step], sheet.at_step(offset, step));
 #pragma unroll
         for (int i = 0; i < bands * steps; i++) {
             int band = i % bands, step = i / bands;
@@ -91,13 +104,13 @@ struct Accumulator {
         return scores;
     }
 
-    __device__ __forceinline__ Values load_values(const Tile &tile) const
+    __device__ __forceinline__ Values load_values(const Sheet &sheet) const
     {
         Values values;
-        const T *row = tile[lane / 16 * 8 + lane % 8].value + (lane & 8);
+        unsigned offset = Sheet::offset(lane / 16 * 8 + lane % 8, lane / 8 % 2);
 #pragma unroll
         for (int step = 0; step < steps; step++)
-            load_matrices<true>(values.at[step], row + 16 * step);
+            load_matrices<true>(values.at[step], sheet.at_step(offset, step));
         return values;
     }
 
@@ -112,8 +125,23 @@ struct Accumulator {
                 each = join(each, __shfl_xor_sync(~0u, each, distance));
     }
 
-    /* Turns the first `tokens` scores into weights, and rescales what has been summed so far. */
-    __device__ __forceinline__ void weigh(Scores &x, float scale, int tokens)
+    __device__ __forceinline__ static Operands rounded(const Scores &weights)
+    {
+        auto operand = [](const float(&x)[heads], int first) {
+            Pair<T> pair = Pair<T>::of(x[first], first + 1 < heads ? x[first + 1] : 0);
+            return transpose_matrix(same_bits<unsigned>(pair));
+        };
+        Operands operands;
+#pragma unroll
+        for (int band = 0; band < bands; band++) {
+            operands.upper[band] = operand(weights.upper, 2 * band);
+            operands.lower[band] = operand(weights.lower, 2 * band);
+        }
+        return operands;
+    }
+
+    /* Turns the first `tokens` scores, at least one, into weights, and rescales what has been summed so far. */
+    __device__ __forceinline__ Operands weigh(Scores x, float scale, int tokens)
     {
         float tops[heads];
 #pragma unroll
@@ -133,23 +161,16 @@ struct Accumulator {
             for (int i = 0; i < 2 * steps; i++)
                 sum(h, i) *= kept;
         }
+        return rounded(x);
     }
 
-    /* Adds the first `tokens` of a tile, which are at least one. The others' values are zeros. */
-    __device__ __forceinline__ void add(Scores x, const Values &values, float scale, int tokens)
+    /* The values of tokens without weight must be finite. */
+    __device__ __forceinline__ void add(const Operands &weights, const Values &values)
     {
-        auto operand = [](const float(&weights)[heads], int band) {
-            float second = 2 * band + 1 < heads ? weights[2 * band + 1] : 0;
-            return transpose_matrix(same_bits<unsigned>(Pair<T>::of(weights[2 * band], second)));
-        };
-        weigh(x, scale, tokens);
 #pragma unroll
-        for (int band = 0; band < bands; band++) {
-            unsigned upper = operand(x.upper, band), lower = operand(x.lower, band);
-#pragma unroll
-            for (int step = 0; step < steps; step++)
-                mma(sums[band][step], values.at[step], upper, lower);
-        }
+        for (int i = 0; i < bands * steps; i++)
+            mma(sums[i / steps][i % steps], values.at[i % steps], weights.upper[i / steps],
+                weights.lower[i / steps]);
     }
 
     __device__ __forceinline__ void store(SumsRow *rows)

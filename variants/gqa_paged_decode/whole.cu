@@ -8,7 +8,7 @@ where:
   - (q.align | k_cache.align | v_cache.align | output.align) % 16 == 0
 grid: batch * kv_heads * ceil_div(q_heads / kv_heads, 16 / ceil_div(head_dim, 128))
 block: 32 * WARPS
-shared: WARPS * (DEPTH * 64 * (head_dim + 4) +
+shared: WARPS * (DEPTH * (4096 * ceil_div(head_dim, 64) + 64) + 128 +
   min(q_heads / kv_heads, 16 / ceil_div(head_dim, 128)) * 6 * (head_dim + 8))
 chains: true
 args: [q, k_cache, v_cache, kv_indptr, kv_indices, kv_last_page_len, output, lse,

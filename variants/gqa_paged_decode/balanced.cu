@@ -1,8 +1,8 @@
 /* ako
-params: {WARPS: [4, 8, 16], DEPTH: [1, 2, 4], WARM: [0, 2], LANES: [1, 4, 16]}
+params: {WARPS: [2, 4, 8], DEPTH: [1, 2, 4], WARM: [0, 2], LANES: [1, 4, 16]}
 where:
   - batch <= 1 << 20 && (num_kv_indices * page_size > 1024 || sm < 90)
-  - "head_dim <= 64 ? WARPS * DEPTH >= 16 && WARPS * DEPTH <= 32 || sm < 90 && DEPTH == 2 : WARPS < 16 && DEPTH < 4"
+  - (WARPS > 2 || head_dim > 128) && (DEPTH < 4 || head_dim <= 64)
   - "LANES == (batch * kv_heads <= 4 ? 16 : batch * kv_heads <= 16 ? 4 : 1)"
   - head_dim <= 256 && head_dim % 16 == 0
   - (q.align | k_cache.align | v_cache.align | output.align) % 16 == 0
@@ -27,41 +27,49 @@ launches:
 */
 /* A block on each multiprocessor takes an even share of all the tokens, and a dependent launch merges
  * the sequences that were cut: for large batches, and for any lengths. */
+#include "block.cuh"
 #include "ranges.cuh"
 
 /* What the blocks of one rank leave in one of their two places, for all heads. */
 struct Piece {
     float4 sums[Op::heads][quads];
     float2 weights[Op::heads];
+
+    __device__ __forceinline__ void store(Unit unit, Item item, Part part)
+    {
+        if (!unit.has_row(item.row))
+            return;
+        sums[unit.head + item.row][item.quad] = part.sums;
+        if (item.quad == 0)
+            weights[unit.head + item.row] = same_bits<float2>(part.weights);
+    }
 };
 
 extern "C" __global__ void __launch_bounds__(32 * WARPS)
     attend(PARAMETERS, int mean_pages, Piece *pieces)
 {
     Op op = OPERANDS;
-    Unit unit(blockIdx.x % Unit::count);
     unsigned rank = blockIdx.x / Unit::count;
-    Block<Range> block{op, {rank, gridDim.x / Unit::count}, unit, int(rank), mean_pages};
-    auto leave = [&](int place, Item item, Part part) {
-        if (item.row >= unit.rows)
-            return;
-        pieces[place].sums[unit.head + item.row][item.quad] = part.sums;
-        if (item.quad == 0)
-            pieces[place].weights[unit.head + item.row] = same_bits<float2>(part.weights);
-    };
-    block.start();
+    Block<Range> block{op, {rank, gridDim.x / Unit::count}, Unit(blockIdx.x % Unit::count)};
+    Range &range = block.schedule;
+    block.start(mean_pages);
     /* Each sequence is looked up while the one before is read, and read while that is merged. */
-    for (bool more = block.schedule.has_work(op.table); more;) {
-        Range next = block.schedule.next(op.table);
-        Walk walk = next.walk(op.table, block.warp);
-        auto pages = Pages<DEPTH>::of<false>(op.table, walk);
-        more = next.has_work(op.table);
-        block.finish(leave, [&] {
-            if (more)
-                block.stream.start(walk, block.stream.locate(pages.at[0], walk.first, walk.end),
-                                   pages);
+    for (bool more = range.has_work(op.table); more;) {
+        Ranks ranks = range.line.ranks(range.b, range.entry);
+        range.advance(op.table);
+        more = range.has_work(op.table);
+        Walk next = block.own_walk(range);
+        auto pages = block.stream.look_up<false>(next.first);
+        block.stream.finish(block.walk);
+        if (more)
+            block.stream.start(next, block.stream.locate(pages.at[0], next.first, next.end), pages);
+        block.merge([&](Item item, Part part) {
+            if (ranks.is_split())
+                pieces[ranks.place(rank)].store(block.unit, item, part);
+            else
+                block.store(item, part);
         });
-        block.schedule = next, block.walk = walk;
+        block.walk = next;
         __syncthreads();
     }
 }

@@ -1,8 +1,7 @@
-/* A block's part of decode attention, for one unit of heads. It is the rank-th of the blocks whose
- * warps a schedule shares out. */
+/* A block's part of decode attention, for one unit of heads. Its warps take turns at the tiles. */
 #pragma once
-#include "crews.cuh"
 #include "parts.cuh"
+#include "sequence.cuh"
 
 constexpr int quads = Op::width / 4;
 /* Where 128 registers do, a block takes no more, which leaves room for the kernels around it. */
@@ -16,19 +15,6 @@ struct Item {
     __device__ static Item at(unsigned index) { return {index / quads, index % quads}; }
 };
 
-/* The blocks that a crew's warps are in. Where there are several, each leaves a piece to be merged. */
-struct Ranks {
-    int first, last;
-
-    __device__ static Ranks of(Crew crew)
-    {
-        return {int(unsigned(crew.start) / WARPS), int(unsigned(crew.stop - 1) / WARPS)};
-    }
-    __device__ bool is_split() const { return first < last; }
-    /* A block has two places for pieces: of a crew that it joins, and of one that it starts. */
-    __device__ int place(int rank) const { return 2 * rank + (rank == first); }
-};
-
 __device__ __forceinline__ WarpMemory *warp_memories()
 {
     extern __shared__ WarpMemory memories[];
@@ -39,119 +25,84 @@ template <class Schedule> struct Block {
     const Op &op;
     Schedule schedule;
     Unit unit;
-    int rank, mean_pages;
-    int warp = __shfl_sync(~0u, threadIdx.x / 32, 0), member = rank * WARPS + warp;
-    Stream stream = {op, unit, warp_memories()[warp]};
+    int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
+    unsigned lead = warp * (Schedule::step / WARPS);
+    Stream<Schedule::step> stream = {op, unit, warp_memories()[warp]};
     Walk walk;
     Pages<DEPTH> pages;
 
-    /* The likely pages are read beside the lengths. If they are the wrong ones, some other warp's
-     * guess has at least brought the right ones to L2. Returns where the first tile is. */
-    template <bool Early> __device__ __forceinline__ Stream::Sources plan()
+    /* Whatever the table held, it stays within the list of pages. The shuffles tell the compiler that
+     * the lanes agree, which spares each later shuffle a test for divergence. */
+    __device__ __forceinline__ Walk own_walk(const Schedule &of) const
     {
-        Walk likely = schedule.likely_walk(op.table, mean_pages * unsigned(PAGE_SIZE), member);
-        pages = Pages<DEPTH>::of<Early>(op.table, likely);
-        schedule.template read<Early>(op.table);
-        walk = schedule.walk(op.table, member);
-        if (walk.first != likely.first || walk.step != likely.step)
-            pages = Pages<DEPTH>::of<Early>(op.table, walk);
-        return stream.locate(pages.at[0], walk.first, walk.end);
+        Walk first = of.walk(op.table);
+        return {first.b, __shfl_sync(~0u, first.first + lead, 0),
+                __shfl_sync(~0u, min(first.end, op.table.listed * unsigned(PAGE_SIZE)), 0)};
     }
 
-    __device__ __forceinline__ void warm(const Stream::Sources &first_tile) const
+    /* The likely pages are read beside the lengths. If they are the wrong ones, some other warp's
+     * guess has at least brought the right ones to L2. Returns where the first tile is. */
+    template <bool Early> __device__ __forceinline__ Sources plan(unsigned mean_slots)
     {
-        auto later = Pages<WARM + !WARM>::of<true>(op.table, walk);
-        stream.warm(first_tile);
-        if (threadIdx.x % 32 < 2 * unit.rows)
-            prefetch(op.query.row(walk.b, unit.head + threadIdx.x % 32 / 2) +
-                     threadIdx.x % 2 * (Op::width - 1));
-#pragma unroll
-        for (int i = 1; i < WARM; i++)
-            stream.warm(stream.locate(later.at[i], walk.first + i * walk.step, walk.end));
+        unsigned likely = schedule.likely_start(op.table, mean_slots) + lead;
+        pages = stream.template look_up<Early>(likely);
+        schedule.template read<Early>(op.table);
+        walk = own_walk(schedule);
+        if (walk.first != likely)
+            pages = stream.template look_up<Early>(walk.first);
+        return stream.locate(pages.at[0], walk.first, walk.end);
     }
 
     /* Plans while the kernel before is running, and moves WARM tiles to L2. That kernel may yet
      * change the table, so it is read again beside the first tiles. Returns whether it was the same. */
-    __device__ __forceinline__ bool start_early()
+    __device__ __forceinline__ bool start_early(unsigned mean_slots)
     {
-        auto first_tile = plan<true>();
-        warm(first_tile);
+        Sources first_tile = plan<true>(mean_slots);
+        stream.warm(walk, first_tile);
         chain_wait();
         chain_signal();
-        if (!Schedule::reads_at_once)
-            stream.start(walk, first_tile, pages);
+        stream.start(walk, first_tile, pages);
         Schedule fresh = schedule;
-        auto fresh_pages = Pages<DEPTH>::of<false>(op.table, walk);
+        auto fresh_pages = stream.template look_up<false>(walk.first);
         fresh.template read<false>(op.table);
-        if (Schedule::reads_at_once)
-            stream.start(walk, first_tile, pages);
         return !__any_sync(~0u, fresh.differs_from(schedule) | fresh_pages.differ_from(pages));
     }
 
-    __device__ __forceinline__ void start()
+    /* Waits for the kernel before, and starts the first copies. */
+    __device__ __forceinline__ void start(int mean_pages)
     {
+        unsigned mean_slots = mean_pages * unsigned(PAGE_SIZE);
         if (WARM == 0) {
             chain_wait();
             chain_signal();
-        }
-        if (WARM == 0 || !start_early()) {
-            if (WARM) {
-                copies_wait<0>();
-                __syncwarp();
-            }
-            auto first_tile = plan<false>();
-            stream.start(walk, first_tile, pages);
-        }
-    }
-
-    __device__ __forceinline__ void store(int b, Item item, Part part) const
-    {
-        if (Op::group % Op::rows == 0 || item.row < unit.rows)
-            part.store(op, (long long)b * Op::heads + unit.head + item.row, item.quad);
-    }
-
-    /* Merges the results of this block's warps from `from` up to `to`. */
-    __device__ __forceinline__ static Part merged(int from, int to, Item item)
-    {
-        return Part::of<WARPS>([&](int i) {
-            const SumsRow &row = warp_memories()[i].results[item.row];
-            return i >= from && i < to ? Part{row.weights, ((const float4 *)row.sums)[item.quad]}
-                                       : Part::none();
-        });
-    }
-
-    /* Stores the sequences that lie within this block, and calls leave(place, item, part) for the
-     * pieces of others. */
-    template <class Leave, class Then>
-    __device__ __forceinline__ void finish(Leave leave, Then then) const
-    {
-        constexpr unsigned turns = divide_up(Item::count, 32);
-        int first = schedule.index_of(rank * WARPS),
-            last = schedule.index_of((rank + 1) * WARPS - 1);
-        auto hand_over = [&](Crew crew, Item item, Part part) {
-            if (Ranks::of(crew).is_split())
-                leave(Ranks::of(crew).place(rank), item, part);
-            else
-                store(crew.b, item, part);
-        };
-        Crew only = schedule.crew(first);
-        stream.finish(walk);
-        then();
-        __syncthreads();
-        if (first == last) {
-#pragma unroll
-            for (unsigned base = 0; base < Item::count; base += 32 * WARPS)
-                if (unsigned index = base + threadIdx.x; index < Item::count)
-                    hand_over(only, Item::at(index), merged(0, WARPS, Item::at(index)));
+        } else if (start_early(mean_slots)) {
             return;
+        } else {
+            copies_wait<0>();
+            __syncwarp();
         }
-#pragma unroll 1
-        for (unsigned task = warp; task < (last - first + 1) * turns; task += WARPS) {
-            Crew crew = schedule.crew(first + task / turns);
-            if (unsigned index = task % turns * 32 + threadIdx.x % 32; index < Item::count)
-                hand_over(
-                    crew, Item::at(index),
-                    merged(crew.start - rank * WARPS, crew.stop - rank * WARPS, Item::at(index)));
+        Sources first_tile = plan<false>(mean_slots);
+        stream.start(walk, first_tile, pages);
+    }
+
+    /* Follows stream.finish(). Calls emit(item, part) with the warps' results merged. */
+    template <class Emit> __device__ __forceinline__ void merge(Emit emit) const
+    {
+        __syncthreads();
+#pragma unroll
+        for (unsigned base = 0; base < Item::count; base += 32 * WARPS) {
+            Item item = Item::at(base + threadIdx.x);
+            if (item.row < Op::rows)
+                emit(item, Part::of<WARPS>([&](int i) {
+                         const SumsRow &row = warp_memories()[i].results[item.row];
+                         return Part{row.weights, ((const float4 *)row.sums)[item.quad]};
+                     }));
         }
+    }
+
+    __device__ __forceinline__ void store(Item item, Part part) const
+    {
+        if (unit.has_row(item.row))
+            part.store(op, (long long)walk.b * Op::heads + unit.head + item.row, item.quad);
     }
 };

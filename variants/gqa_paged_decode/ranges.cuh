@@ -1,6 +1,15 @@
 /* A schedule that gives every block the same amount of work, whatever the lengths are. */
 #pragma once
-#include "block.cuh"
+#include "sequence.cuh"
+
+/* The ranges that a sequence lies in. Where there are several, each leaves a piece to be merged. */
+struct Ranks {
+    int first, last;
+
+    __device__ bool is_split() const { return first < last; }
+    /* A range has two places for pieces: of a sequence that it joins, and of one that it starts. */
+    __device__ int place(int rank) const { return 2 * rank + (rank == first); }
+};
 
 /* The slots of all sequences lie end to end, each followed by a gap for the cost of starting one,
  * and that line is cut into equal ranges. Sequences of equal length are thus not split, if there are
@@ -27,7 +36,7 @@ struct Line {
 
 /* All of a block's warps serve each sequence of its range in turn. */
 struct Range {
-    static constexpr bool is_one_crew = true, reads_at_once = false;
+    static constexpr unsigned step = WARPS * tile_tokens;
     unsigned rank, ranks;
     Line line;
     int b;
@@ -48,9 +57,9 @@ struct Range {
         } while (stride > 1);
         entry = Entry::of<Early>(table, min(b, table.batch - 1));
     }
-    __device__ __forceinline__ Range next(const PageTable &table) const
+    __device__ __forceinline__ void advance(const PageTable &table)
     {
-        return {rank, ranks, line, b + 1, Entry::of<false>(table, min(b + 1, table.batch - 1))};
+        entry = Entry::of<false>(table, min(++b, table.batch - 1));
     }
     __device__ bool differs_from(const Range &other) const
     {
@@ -62,27 +71,16 @@ struct Range {
                           b < table.batch && Line::place(b, entry.first) < (rank + 1) * line.range);
     }
 
-    __device__ static unsigned lead(int warp) { return unsigned(warp) % WARPS * tile_tokens; }
-    __device__ __forceinline__ Walk likely_walk(const PageTable &table, unsigned slots,
-                                                int warp) const
+    __device__ __forceinline__ unsigned likely_start(const PageTable &table, unsigned slots) const
     {
-        unsigned first = float(rank) * (table.batch * slots) * quick_reciprocal(ranks) + 0.5f;
-        return {0, first + lead(warp), WARPS * tile_tokens};
+        return float(rank) * (table.batch * slots) * quick_reciprocal(ranks) + 0.5f;
     }
-    __device__ __forceinline__ Walk walk(const PageTable &table, int warp) const
+    /* It is empty unless has_work(). */
+    __device__ __forceinline__ Walk walk(const PageTable &table) const
     {
         int from = rank * line.range - b * Line::gap;
-        int first = max(entry.span().first, from),
-            end = min(entry.span().end, from + int(line.range));
-        return {min(b, table.batch - 1), __shfl_sync(~0u, first + lead(warp), 0),
-                WARPS * tile_tokens,
-                __shfl_sync(~0u, b < table.batch ? within_list(table, max(end, 0)) : 0, 0)};
-    }
-
-    __device__ int index_of(int) const { return 0; }
-    __device__ Crew crew(int) const
-    {
-        Ranks own = line.ranks(b, entry);
-        return {b, own.first * WARPS, (own.last + 1) * WARPS};
+        int end = min(entry.span().end, from + int(line.range));
+        return {min(b, table.batch - 1), unsigned(max(entry.span().first, from)),
+                b < table.batch ? unsigned(max(end, 0)) : 0};
     }
 };

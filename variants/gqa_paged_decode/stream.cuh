@@ -16,12 +16,13 @@ struct Unit {
                                                                           : Op::rows)
     {
     }
+    __device__ bool has_row(unsigned row) const { return Op::group % Op::rows == 0 || row < rows; }
 };
 
-/* The tiles of sequence b that start at slots first, first + step, ... below `end`. */
+/* The tiles of sequence b that start at slot `first`, and a step apart from there up to `end`. */
 struct Walk {
     int b;
-    unsigned first, step, end;
+    unsigned first, end;
 };
 
 /* Reads the page table. An Early read, before chain_wait, must leave nothing stale in L1. Others go
@@ -35,19 +36,6 @@ template <bool Early> __device__ __forceinline__ int read_entry(const int *addre
 template <int Count> struct Pages {
     unsigned at[Count];
 
-    /* Reads from tile `from` on. Any walk is safe, and pages past its end mean nothing. */
-    template <bool Early>
-    __device__ __forceinline__ static Pages of(const PageTable &table, Walk walk, int from = 0)
-    {
-        Pages pages;
-#pragma unroll
-        for (int i = 0; i < Count; i++) {
-            unsigned place =
-                (walk.first + (from + i) * walk.step + threadIdx.x % 16) / unsigned(PAGE_SIZE);
-            pages.at[i] = place < table.listed ? read_entry<Early>(table.indices + place) : 0;
-        }
-        return pages;
-    }
     __device__ __forceinline__ bool differ_from(const Pages &other) const
     {
         unsigned bits = 0;
@@ -90,7 +78,13 @@ __device__ __forceinline__ void copy_if(bool wanted, E *to, const E *from, bool 
 #endif
 }
 
-struct Stream {
+/* Where a lane's part of a tile comes from: 16 bytes in each cache line of four tokens. */
+struct Sources {
+    const T *keys[4], *values[4];
+    bool present[4];
+};
+
+template <unsigned Step> struct Stream {
     const Op &op;
     Unit unit;
     WarpMemory &memory;
@@ -119,11 +113,19 @@ struct Stream {
         }
     }
 
-    /* Where this lane's part of a tile comes from. */
-    struct Sources {
-        const T *keys[4], *values[4];
-        bool present[4];
-    };
+    /* Any slot is safe, and pages past a walk's end mean nothing. */
+    template <bool Early, int Count = DEPTH>
+    __device__ __forceinline__ Pages<Count> look_up(unsigned first) const
+    {
+        Pages<Count> pages;
+#pragma unroll
+        for (int i = 0; i < Count; i++) {
+            unsigned place = (first + i * Step + lane % tile_tokens) / unsigned(PAGE_SIZE);
+            pages.at[i] = place < op.table.listed ? read_entry<Early>(op.table.indices + place) : 0;
+        }
+        return pages;
+    }
+
     __device__ __forceinline__ Sources locate(unsigned pages, unsigned first, unsigned end) const
     {
         Sources from;
@@ -155,7 +157,7 @@ struct Stream {
                                                  unsigned first, Walk walk) const
     {
         request(first < walk.end, memory.keys[place], from.keys, from.present);
-        unsigned next = first + DEPTH * walk.step + (PAGE_SIZE % 16 ? lane : 0);
+        unsigned next = first + DEPTH * Step + (PAGE_SIZE % 16 ? lane : 0);
         copy_if(lane < tile_tokens && first < walk.end && next < walk.end,
                 memory.next_pages[place] + lane % tile_tokens, op.table.index(next));
     }
@@ -165,7 +167,7 @@ struct Stream {
     {
 #pragma unroll
         for (int i = 0; i < DEPTH; i++) {
-            unsigned first = walk.first + i * walk.step;
+            unsigned first = walk.first + i * Step;
             if (i > 0)
                 from = locate(pages.at[i], first, walk.end);
             request_keys(i, from, first, walk);
@@ -177,8 +179,7 @@ struct Stream {
         }
     }
 
-    /* Starts moving a tile to L2. */
-    __device__ __forceinline__ void warm(const Sources &from) const
+    __device__ __forceinline__ void warm_tile(const Sources &from) const
     {
 #pragma unroll
         for (int i = 0; i < 4; i++)
@@ -188,6 +189,23 @@ struct Stream {
                     prefetch(from.values[i] + j);
                 }
             });
+    }
+
+    __device__ __forceinline__ void warm_query(int b) const
+    {
+        if (lane < 2 * unit.rows)
+            prefetch(op.query.row(b, unit.head + lane / 2) + lane % 2 * (Op::width - 1));
+    }
+
+    /* Starts moving the query and WARM tiles to L2. */
+    __device__ __forceinline__ void warm(Walk walk, const Sources &first_tile) const
+    {
+        auto pages = look_up<true, WARM + !WARM>(walk.first);
+        warm_tile(first_tile);
+        warm_query(walk.b);
+#pragma unroll
+        for (int i = 1; i < WARM; i++)
+            warm_tile(locate(pages.at[i], walk.first + i * Step, walk.end));
     }
 
     __device__ __forceinline__ static void await_oldest()
@@ -201,8 +219,8 @@ struct Stream {
     {
         Accumulator accumulator;
 #pragma unroll 1
-        for (unsigned first = walk.first, turn = 0; first < walk.end; first += walk.step, turn++) {
-            unsigned place = turn % DEPTH, next = first + DEPTH * walk.step;
+        for (unsigned first = walk.first, turn = 0; first < walk.end; first += Step, turn++) {
+            unsigned place = turn % DEPTH, next = first + DEPTH * Step;
             await_oldest();
             if (turn == 0)
                 accumulator.load_query(memory.query, unit.rows);

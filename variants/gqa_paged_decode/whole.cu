@@ -1,9 +1,10 @@
 /* ako
-params: {WARPS: [4, 8], DEPTH: [1, 2, 4], WARM: [0, 1, 2, 4]}
+params: {WARPS: [2, 4, 8, 16], DEPTH: [1, 2, 4], WARM: [0, 1, 2, 4]}
 where:
   - "num_kv_indices * page_size <= (batch > 4 ? 16384 : 1024)"
-  - DEPTH < 4 || head_dim <= 64 && num_kv_indices * page_size > 1024
-  - WARM == 0 || WARM == DEPTH || WARM == 2 && DEPTH == 1
+  - WARM == 0 || WARM == DEPTH
+  - (WARPS > 2 || head_dim > 128) && (WARPS < 16 && DEPTH < 4 || head_dim <= 64 && batch > 4)
+  - WARPS * DEPTH <= 32
   - head_dim <= 256 && head_dim % 16 == 0
   - (q.align | k_cache.align | v_cache.align | output.align) % 16 == 0
 grid: batch * kv_heads * ceil_div(q_heads / kv_heads, 16 / ceil_div(head_dim, 128))
@@ -24,8 +25,9 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS, resident_blocks)
     kernel(PARAMETERS, int mean_pages)
 {
     Op op = OPERANDS;
-    Block<OneCrew<1>> block{
-        op, {int(blockIdx.x / Unit::count)}, Unit(blockIdx.x % Unit::count), 0, mean_pages};
-    block.start();
-    block.finish([](int, Item, Part) {}, [] {});
+    Block<Sequence<1>> block{
+        op, {int(blockIdx.x / Unit::count), 0}, Unit(blockIdx.x % Unit::count)};
+    block.start(mean_pages);
+    block.stream.finish(block.walk);
+    block.merge([&](Item item, Part part) { block.store(item, part); });
 }

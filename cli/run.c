@@ -202,13 +202,16 @@ void run_print_skipped(const json_t *entry, FILE *stream)
 {
     const json_t *candidates = entry_get(entry, "candidates");
     g_autoptr(GHashTable) done = g_hash_table_new(g_str_hash, g_str_equal);
+    bool tried = run_tried_a_variant(entry);
     for (size_t i = 0; i < json_array_size(candidates); i++)
         if (!is_skipped(json_array_get(candidates, i)))
             g_hash_table_add(done, (char *)entry_text(json_array_get(candidates, i), "variant"));
     for (size_t i = 0; i < json_array_size(candidates); i++) {
         const json_t *candidate = json_array_get(candidates, i);
         const char *name = entry_text(candidate, "variant");
-        if (!g_hash_table_add(done, (char *)name))
+        /* Beside others that ran, one that is for other shapes is no news. */
+        bool is_for_others = tried && g_str_has_prefix(entry_text(candidate, "reason"), "`where`");
+        if (is_for_others || !g_hash_table_add(done, (char *)name))
             continue;
         g_auto(GStrv) lines = g_strsplit(entry_text(candidate, "reason"), "\n", 2);
         g_autoptr(GString) why = g_string_new("");

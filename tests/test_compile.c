@@ -446,6 +446,36 @@ static void test_unusable_target_is_explained(G_GNUC_UNUSED void **state)
     assert_int_equal(err.status, AKO_BAD_INPUT);
 }
 
+/* A skewed build that does not compile is passed over, so only this would show it. */
+static void test_skewed_build_takes_any_kernel(void **state)
+{
+    struct bench *bench = *state;
+    set_kernel(bench, "shift<T>");
+    bench->variant.path = "/project/shift.cu";
+    g_ptr_array_add(bench->variant.flags, "-lineinfo");
+    struct build *plain = compile(
+        bench, "#include <cuda/barrier>\n"
+               "__device__ int calls;\n"
+               "__noinline__ void count() { printf(\"bar.sync %d;\", atomicAdd(&calls, 1)); }\n"
+               "template <class E> __global__ void __launch_bounds__(1024, 2) shift(E *y) {\n"
+               "  __shared__ cuda::barrier<cuda::thread_scope_block> meeting;\n"
+               "  if (threadIdx.x == 0) init(&meeting, blockDim.x);\n"
+               "  __syncthreads();\n"
+               "  E next = y[threadIdx.x + 1];\n"
+               "  meeting.arrive_and_wait();\n"
+               "  y[threadIdx.x] = next;\n"
+               "  count();\n"
+               "}\n");
+    struct build *skewed =
+        expect(compiler_submit_skewed(bench->compiler, &bench->variant, bench->params,
+                                      bench->signature, &bench->call),
+               BUILD_OK);
+    json_auto_t *plain_plan = build_plan(plain), *skewed_plan = build_plan(skewed);
+    assert_false(json_equal(plain_plan, skewed_plan));
+    json_object_set(skewed_plan, "binary", json_object_get(plain_plan, "binary"));
+    assert_true(json_equal(plain_plan, skewed_plan));
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -477,6 +507,7 @@ int main(void)
         TEST(test_cpu_device_tells_errors_from_what_it_lacks),
         TEST(test_overrun_costs_only_itself),
         TEST(test_unusable_target_is_explained),
+        TEST(test_skewed_build_takes_any_kernel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -21,6 +21,7 @@
  *
  *   {"variant", "params", "verdict": "ok|wrong|crashed|timeout|compile_error|skipped", "reason",
  *    "checked": "screen|full", "time_us", "noise": relative, "samples", "finalist",
+ *    "skewed": whether its skewed build ran, on a GPU,
  *    "error_ulps", "error_share": of the budget, both where that share was largest,
  *    "failure": {"input": "large", "shape", "seed", and for a wrong value "tensor", "index": [..],
  *                "got", "expected", "budget" (numbers as text, since they may be nan or inf),

@@ -8,6 +8,7 @@ enum {
     SHRINKS = 4,
     REPEATS = 8,
     LATE_RUNS = 3,
+    SKEWED_RUNS = 24,
     /* A lean is suspected after a few draws, and must then hold in nearly all of many. */
     FIRST_LEAN_DRAWS = 8,
     ALL_LEAN_DRAWS = 40,
@@ -224,9 +225,15 @@ static bool attempt_repeats(struct inquiry *inquiry, bool *deterministic)
     *deterministic = true;
     for (int turn = 0; turn < REPEATS; turn++) {
         struct trial trial = trial_of_case(inquiry->rig, &recipe_normal, turn);
-        g_strlcpy(trial.cure,
-                  "it passed these inputs before, so look for a race or a read of unwritten memory",
-                  sizeof trial.cure);
+        trial.hides_stores = inquiry->rig->harness.device->info.emulated && turn >= REPEATS / 2;
+        g_strlcpy(
+            trial.cure,
+            trial.hides_stores
+                ? "it passed these inputs before, so look for a race: another block sees a store "
+                  "only after a __threadfence() and then an atomic, with a barrier between if they "
+                  "are in different warps"
+                : "it passed these inputs before, so look for a race or a read of unwritten memory",
+            sizeof trial.cure);
         if (!attempt(inquiry, trial))
             return false;
         first = turn ? first : inquiry->total.checksum;
@@ -301,5 +308,25 @@ bool contract_full(struct rig *rig, const struct plan *plan, json_t *record, ako
         json_object_set_new(record, "deterministic", json_boolean(deterministic));
         json_object_set_new(record, "serves", describe_served(&inquiry));
     }
+    return true;
+}
+
+bool contract_skewed(struct rig *rig, const struct plan *plan, json_t *record, ako_error *err)
+{
+    struct inquiry inquiry = inquiry_start(rig, plan, record, err);
+    int runs = case_elements(rig) < LARGE_ELEMENTS ? SKEWED_RUNS : SKEWED_RUNS / 4;
+    g_autoptr(GArray) aliased = layouts_aliased(rig, plan);
+    for (int turn = 0; turn < runs; turn++) {
+        struct trial trial = trial_of_case(rig, &recipe_normal, turn);
+        if (aliased->len && turn % 3 == 2)
+            trial.call = g_array_index(aliased, struct trial, 0).call;
+        g_strlcpy(trial.cure,
+                  "this run had warps held back at random, so look for a missing barrier or a race "
+                  "between blocks",
+                  sizeof trial.cure);
+        if (!attempt(&inquiry, trial))
+            return false;
+    }
+    json_object_set_new(record, "skewed", json_true());
     return true;
 }

@@ -8,3 +8,5 @@
 bool contract_screen(struct rig *rig, const struct plan *plan, json_t *record, ako_error *err);
 /* The rest. If the candidate passes, sets "deterministic" and "serves". */
 bool contract_full(struct rig *rig, const struct plan *plan, json_t *record, ako_error *err);
+/* The end of the full contract on a GPU. `plan` has the candidate's skewed build. */
+bool contract_skewed(struct rig *rig, const struct plan *plan, json_t *record, ako_error *err);

@@ -12,6 +12,7 @@ static const struct {
     [HARNESS_DRAW_INPUT] = {"draw_input<0>", 0},
     [HARNESS_POISON_MARGINS] = {"poison_margins<0>", 1},
     [HARNESS_LAY_ELEMENTS] = {"lay_elements<0>", 1},
+    [HARNESS_LAY_LATE] = {"lay_late<0>", 5},
     [HARNESS_AUDIT_ELEMENTS] = {"audit_elements<0>", 2},
     [HARNESS_AUDIT_MARGINS] = {"audit_margins<0>", 2},
     [HARNESS_COMPARE_OUTPUT] = {"compare_output<0>", 3},
@@ -104,14 +105,14 @@ bool harness_launch(const struct harness *harness, const struct launch *launch, 
 
 static int64_t items_to_visit(enum harness_kernel kernel, const struct view *view)
 {
-    if (kernel == HARNESS_LAY_ELEMENTS || kernel == HARNESS_AUDIT_ELEMENTS)
+    if (kernel != HARNESS_POISON_MARGINS && kernel != HARNESS_AUDIT_MARGINS)
         return view->count * MIN(view->copies, 2);
     return view->before + view->after + (view->poison_gaps ? view->span : 0);
 }
 
 /* The first views go last, so that they are the ones that a late writer writes. */
 bool harness_visit(const struct harness *harness, enum harness_kernel kernel,
-                   const struct view *views, int count, int64_t extra, ako_error *err)
+                   const struct view *views, int count, int64_t found, ako_error *err)
 {
     for (int first = (count - 1) / WIRE_VIEWS * WIRE_VIEWS; count > 0 && first >= 0;
          first -= WIRE_VIEWS) {
@@ -126,12 +127,12 @@ bool harness_visit(const struct harness *harness, enum harness_kernel kernel,
         harness_prepare(harness, kernel, items, &launch);
         launch.grid[1] = size;
         /* A late writer leaves most of the card to its successor. */
-        if (kernel == HARNESS_LAY_ELEMENTS && extra)
+        if (kernel == HARNESS_LAY_LATE)
             launch.grid[0] =
                 MIN(launch.grid[0], (unsigned)MAX(harness->device->info.sm_count / size / 2, 1));
         launch_push(&launch, &batch, sizeof batch);
-        if (kernel != HARNESS_POISON_MARGINS)
-            launch_push(&launch, &extra, sizeof extra);
+        if (found)
+            launch_push(&launch, &found, sizeof found);
         if (!harness_launch(harness, &launch, err))
             return false;
     }

@@ -8,6 +8,7 @@ enum harness_kernel {
     HARNESS_DRAW_INPUT,
     HARNESS_POISON_MARGINS,
     HARNESS_LAY_ELEMENTS,
+    HARNESS_LAY_LATE,
     HARNESS_AUDIT_ELEMENTS,
     HARNESS_AUDIT_MARGINS,
     HARNESS_DIRTY_SHARED,
@@ -19,7 +20,7 @@ enum harness_kernel {
     HARNESS_KERNEL_COUNT
 };
 
-enum { HARNESS_MAX_PARTS = 5 };
+enum { HARNESS_MAX_PARTS = 6 };
 
 struct harness {
     struct device *device;
@@ -40,9 +41,9 @@ void harness_close(struct harness *harness);
 void harness_prepare(const struct harness *harness, enum harness_kernel kernel, int64_t count,
                      struct launch *launch);
 bool harness_launch(const struct harness *harness, const struct launch *launch, ako_error *err);
-/* Runs one of the four kernels that take views. `extra` is its second argument. */
+/* Runs one of the kernels that take views. `found` is the findings, for one that audits. */
 bool harness_visit(const struct harness *harness, enum harness_kernel kernel,
-                   const struct view *views, int count, int64_t extra, ako_error *err);
+                   const struct view *views, int count, int64_t found, ako_error *err);
 bool harness_dirty_shared(const struct harness *harness, unsigned junk, ako_error *err);
 
 bool harness_clear_findings(const struct harness *harness, ako_error *err);

@@ -244,6 +244,13 @@ GArray *layouts_of_case(const struct rig *rig, const struct plan *plan)
     return survey.trials;
 }
 
+GArray *layouts_aliased(const struct rig *rig, const struct plan *plan)
+{
+    struct survey survey = survey_start(rig, plan);
+    offer_aliased(&survey, ALL_TENSORS, false);
+    return survey.trials;
+}
+
 void layouts_range(const struct signature *signature, const struct call *call, int axis,
                    int64_t *low, int64_t *high)
 {

@@ -9,6 +9,8 @@ struct trial trial_of_case(const struct rig *rig, const struct recipe *recipe, i
 
 /* The case's sizes at each tensor's least alignment, with padded and vast strides, and in place. */
 GArray *layouts_of_case(const struct rig *rig, const struct plan *plan);
+/* Just the one, if any, with all outputs moved into their inputs, or out of them. */
+GArray *layouts_aliased(const struct rig *rig, const struct plan *plan);
 /* Both ends of each dynamic axis's bucket, sizes of every remainder between them, and each capacity's maximum. */
 GArray *layouts_of_other_sizes(const struct rig *rig, const struct plan *plan);
 

@@ -1,10 +1,7 @@
 #include "check/rig.h"
 #include "check/verdict.h"
 
-enum {
-    MARGIN_BYTES = 2048,
-    LATE_WRITER_US = 300,
-};
+enum { MARGIN_BYTES = 2048 };
 
 void rig_distrust(struct rig *rig)
 {
@@ -150,13 +147,12 @@ static bool lay_out(struct rig *rig, const struct trial *trial, const struct sta
         if (trial->late && early[i].role != ROLE_CONSTANT)
             early[i].role = ROLE_OUTPUT;
     }
-    int64_t delay_cycles = harness->device->info.clock_khz * LATE_WRITER_US / 1000;
     return harness_clear_findings(harness, err) &&
            harness_visit(harness, HARNESS_POISON_MARGINS, early, count, 0, err) &&
            harness_visit(harness, HARNESS_LAY_ELEMENTS, early, count, 0, err) &&
            harness_dirty_shared(harness, poison_for(0, 4, trial->turn), err) &&
-           (!trial->late ||
-            harness_visit(harness, HARNESS_LAY_ELEMENTS, stage->views, count, delay_cycles, err));
+           (!trial->late || harness_visit(harness, HARNESS_LAY_LATE, stage->views, count,
+                                          harness->findings.address, err));
 }
 
 void rig_announce(const struct rig *rig, const struct plan *plan, const struct trial *trial,
@@ -164,6 +160,15 @@ void rig_announce(const struct rig *rig, const struct plan *plan, const struct t
 {
     json_auto_t *situation = verdict_situation(rig, trial, circumstance);
     rig->announce(rig, plan, situation);
+}
+
+static bool launch(struct device *device, const struct plan *plan, const struct trial *trial,
+                   const struct stage *stage, ako_error *err)
+{
+    device->hides_stores = trial->hides_stores;
+    bool launched = device_run_plan(device, plan, &stage->call, stage->scratch, trial->late, err);
+    device->hides_stores = false;
+    return launched;
 }
 
 bool rig_run(struct rig *rig, const struct plan *plan, const struct trial *trial,
@@ -178,8 +183,7 @@ bool rig_run(struct rig *rig, const struct plan *plan, const struct trial *trial
     rig_announce(rig, plan, trial,
                  trial->turn % 2 ? "with unmapped memory just before each tensor"
                                  : "with unmapped memory just past each tensor");
-    if (!lay_out(rig, trial, &stage, err) ||
-        !device_run_plan(harness->device, plan, &stage.call, stage.scratch, trial->late, err) ||
+    if (!lay_out(rig, trial, &stage, err) || !launch(harness->device, plan, trial, &stage, err) ||
         !harness_wait(harness, err))
         return false;
     rig->announce(rig, NULL, NULL);

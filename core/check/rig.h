@@ -44,9 +44,10 @@ struct rig {
 struct trial {
     struct call call;
     struct recipe recipe;
-    int turn;     /* picks the end that touches unmapped memory, the poison and the thread order */
-    bool late;    /* behind a predecessor that signals early and writes late */
-    unsigned far; /* a bit for the one tensor, if any, whose gaps are too wide to poison */
+    int turn;  /* picks the end that touches unmapped memory, the poison and the thread order */
+    bool late; /* behind a predecessor that signals early and writes late */
+    bool hides_stores;    /* see struct device */
+    unsigned far;         /* a bit for the one tensor, if any, whose gaps are too wide to poison */
     char cure[256];       /* what a failure here suggests, or "" */
     bool cures_alignment; /* so it is no help against an access outside a tensor */
 };

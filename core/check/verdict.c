@@ -111,10 +111,15 @@ struct tally findings_total(const struct rig *rig, const struct findings *findin
     return total;
 }
 
+static bool is_trespassed(const struct findings *findings, int id)
+{
+    return findings->changed[id] || findings->strayed[id] || findings->written_early[id];
+}
+
 bool findings_trespass(const struct findings *findings)
 {
     for (int id = 0; id < MAX_VIEWS; id++)
-        if (findings->changed[id] || findings->strayed[id])
+        if (is_trespassed(findings, id))
             return true;
     return false;
 }
@@ -153,9 +158,13 @@ static void describe_trespass(GString *text, const struct rig *rig, const struct
                               const struct call *call, const struct findings *findings)
 {
     int id = 0, tensors = rig->signature->tensor_count;
-    while (!findings->changed[id] && !findings->strayed[id])
+    while (!is_trespassed(findings, id))
         id++;
-    if (id >= tensors) {
+    if (findings->written_early[id]) {
+        g_string_printf(text, "writes %s before its predecessor has ended",
+                        id < tensors ? rig->signature->tensors[id].name
+                                     : plan->scratch[id - tensors].name);
+    } else if (id >= tensors) {
         g_string_printf(text,
                         findings->strayed[id] ? "writes outside the scratch buffer '%s'"
                                               : "does not leave the zeroed scratch '%s' zero",

@@ -5,6 +5,7 @@
 #include "compile/job.h"
 #include "compile/nvrtc.h"
 #include "compile/pool.h"
+#include "compile/skew.h"
 #include "compile/source.h"
 #include "compile/store.h"
 #include <inttypes.h>
@@ -18,9 +19,10 @@ struct compiler {
     char *identity; /* all but the candidate that decides a binary's bytes */
     struct pool *pool;
     GThreadPool *threads;
-    GMutex lock;        /* over `builds` and each build's `is_done` */
+    GMutex lock;        /* over `builds`, `unfinished` and each build's `is_done` */
     GCond finished;     /* some build is done */
     GHashTable *builds; /* by all that goes into the plan */
+    int unfinished;
 };
 
 struct build {
@@ -76,6 +78,7 @@ static void run_build(void *item, void *pool_data)
     g_clear_pointer(&build->job, json_decref);
     g_mutex_lock(&compiler->lock);
     build->is_done = true;
+    compiler->unfinished--;
     g_cond_broadcast(&compiler->finished);
     g_mutex_unlock(&compiler->lock);
 }
@@ -144,20 +147,21 @@ int compiler_process_count(const struct compiler *compiler)
 
 /* No path goes into a key, so a project that is moved or copied keeps its binaries. */
 static char *store_key(const struct compiler *compiler, const struct variant *variant,
-                       const char *pathless_source)
+                       const char *pathless_source, bool skewed)
 {
+    g_autofree char *skew = skewed ? skew_identity() : NULL;
     json_auto_t *flags = job_pack_list(variant->flags);
     g_autofree char *flags_text = json_dumps(flags, JSON_COMPACT);
     g_autofree char *text =
-        g_strjoin("\n", compiler->identity, variant->hash, flags_text, pathless_source, NULL);
+        g_strjoin("\n", compiler->identity, variant->hash, flags_text, pathless_source, skew, NULL);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
 }
 
 static json_t *make_job(const struct compiler *compiler, const struct variant *variant,
-                        const char *key, const char *source)
+                        const char *key, const char *source, bool skewed)
 {
-    json_t *job =
-        json_pack("{ss si sb}", "key", key, "sm", compiler->sm, "emulated", compiler->emulated);
+    json_t *job = json_pack("{ss si sb sb}", "key", key, "sm", compiler->sm, "emulated",
+                            compiler->emulated, "skewed", skewed);
     json_object_set_new(job, "source", job_pack_bytes(source));
     json_object_set_new(job, "kernels", source_kernels(variant));
     json_object_set_new(job, "include_folders", job_pack_list(variant->include_folders));
@@ -167,12 +171,12 @@ static json_t *make_job(const struct compiler *compiler, const struct variant *v
     return job;
 }
 
-struct build *compiler_submit(struct compiler *compiler, const struct variant *variant,
-                              const json_t *params, const struct signature *signature,
-                              const struct call *call)
+static struct build *submit(struct compiler *compiler, const struct variant *variant,
+                            const json_t *params, const struct signature *signature,
+                            const struct call *call, bool skewed)
 {
     g_autofree char *pathless_source = source_assemble(variant, "", params, signature, call);
-    g_autofree char *key = store_key(compiler, variant, pathless_source);
+    g_autofree char *key = store_key(compiler, variant, pathless_source, skewed);
     const char *path = variant->path ? variant->path : "source";
     g_autofree char *launch = json_dumps(variant->launch, JSON_COMPACT);
     g_autofree char *name = g_strjoin("\n", key, path, launch, NULL);
@@ -183,12 +187,33 @@ struct build *compiler_submit(struct compiler *compiler, const struct variant *v
     g_autofree char *source = source_assemble(variant, path, params, signature, call);
     build = g_new(struct build, 1);
     *build = (struct build){.compiler = compiler,
-                            .job = make_job(compiler, variant, key, source),
+                            .job = make_job(compiler, variant, key, source, skewed),
                             .plan = json_deep_copy(variant->launch)};
     json_object_set_new(build->plan, "params", params ? json_deep_copy(params) : json_object());
     g_hash_table_insert(compiler->builds, g_steal_pointer(&name), build);
+    compiler->unfinished++;
     g_thread_pool_push(compiler->threads, build, NULL);
     return build;
+}
+
+struct build *compiler_submit(struct compiler *compiler, const struct variant *variant,
+                              const json_t *params, const struct signature *signature,
+                              const struct call *call)
+{
+    return submit(compiler, variant, params, signature, call, false);
+}
+
+struct build *compiler_submit_skewed(struct compiler *compiler, const struct variant *variant,
+                                     const json_t *params, const struct signature *signature,
+                                     const struct call *call)
+{
+    return submit(compiler, variant, params, signature, call, true);
+}
+
+bool compiler_has_room(struct compiler *compiler)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&compiler->lock);
+    return compiler->unfinished < pool_width(compiler->pool);
 }
 
 bool build_is_done(struct build *build)

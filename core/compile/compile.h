@@ -28,6 +28,12 @@ int compiler_process_count(const struct compiler *compiler);
 struct build *compiler_submit(struct compiler *compiler, const struct variant *variant,
                               const json_t *params, const struct signature *signature,
                               const struct call *call);
+/* The same for its skewed build (see skew.h), which only a GPU has. */
+struct build *compiler_submit_skewed(struct compiler *compiler, const struct variant *variant,
+                                     const json_t *params, const struct signature *signature,
+                                     const struct call *call);
+/* Whether a build that came now would start at once. */
+bool compiler_has_room(struct compiler *compiler);
 bool build_is_done(struct build *build);
 /* Moves the build to the front and waits for it. A candidate that does not compile is an outcome;
  * false means that nothing can be compiled or stored. */

@@ -11,6 +11,7 @@
 EMBED(host_module_h, "core/device/cpu_module.h");
 EMBED(host_runtime_h, "core/compile/host/runtime.h");
 EMBED(host_runtime_cc, "core/compile/host/runtime.cc");
+EMBED(host_stores_h, "core/compile/host/stores.h");
 EMBED(host_prelude_h, "core/compile/host/prelude.h");
 EMBED(host_maths_h, "core/compile/host/maths.h");
 EMBED(host_narrow_h, "core/compile/host/narrow.h");
@@ -22,6 +23,7 @@ static const struct {
     {"cpu_module.h", host_module_h},
     {"runtime.h", host_runtime_h},
     {"runtime.cc", host_runtime_cc},
+    {"stores.h", host_stores_h},
     {"prelude.h", host_prelude_h},
     {"maths.h", host_maths_h},
     {"narrow.h", host_narrow_h},

@@ -1,6 +1,6 @@
 /* What passes between the compiler and a process of its pool.
  *
- * A process first sends the greeting. A job is {"key", "sm", "emulated", "source",
+ * A process first sends the greeting. A job is {"key", "sm", "emulated", "skewed", "source",
  * "kernels", "include_folders", "flags", "headers", "header_hashes"}. The answer is
  * {"record"}, which is in the store by then; {"outcome", "log"} for a candidate that does not
  * compile; or {"error"} when nothing can be compiled or stored. */

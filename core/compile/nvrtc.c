@@ -20,6 +20,8 @@
     X(GetProgramLogSize)                                                                           \
     X(GetProgramLog)                                                                               \
     X(GetLoweredName)                                                                              \
+    X(GetPTXSize)                                                                                  \
+    X(GetPTX)                                                                                      \
     X(GetCUBINSize)                                                                                \
     X(GetCUBIN)
 
@@ -263,13 +265,22 @@ static struct unit_result take_binary(nvrtcProgram program, const GPtrArray *nam
     return (struct unit_result){.binary = g_bytes_new_take(cubin, size), .kernels = kernels};
 }
 
-static struct unit_result take_log(nvrtcProgram program, nvrtcResult status)
+static char *take_log(nvrtcProgram program, nvrtcResult status)
 {
     size_t size = 0;
     nvrtc.GetProgramLogSize(program, &size);
     g_autofree char *log = g_malloc0(size + 1);
     nvrtc.GetProgramLog(program, log);
-    return (struct unit_result){.log = g_strdup(*log ? log : nvrtc.GetErrorString(status))};
+    return g_strdup(*log ? log : nvrtc.GetErrorString(status));
+}
+
+static char *take_ptx(nvrtcProgram program)
+{
+    size_t size = 0;
+    nvrtc.GetPTXSize(program, &size);
+    char *ptx = g_malloc0(size + 1);
+    nvrtc.GetPTX(program, ptx);
+    return ptx;
 }
 
 static struct unit_result try_unit(const struct unit *unit, enum attempt attempt)
@@ -288,7 +299,11 @@ static struct unit_result try_unit(const struct unit *unit, enum attempt attempt
         status =
             nvrtc.CompileProgram(program, (int)options->len, (const char *const *)options->pdata);
     struct unit_result result =
-        status == NVRTC_SUCCESS ? take_binary(program, names) : take_log(program, status);
+        status == NVRTC_SUCCESS ? take_binary(program, names) : (struct unit_result){0};
+    if (!result.binary || unit->keeps_ptx)
+        result.log = take_log(program, status);
+    if (result.binary && unit->keeps_ptx)
+        result.ptx = take_ptx(program);
     nvrtc.DestroyProgram(&program);
     return result;
 }
@@ -307,5 +322,6 @@ void unit_result_clear(struct unit_result *result)
 {
     g_clear_pointer(&result->binary, g_bytes_unref);
     g_clear_pointer(&result->log, g_free);
+    g_clear_pointer(&result->ptx, g_free);
     g_clear_pointer(&result->kernels, json_decref);
 }

@@ -23,11 +23,13 @@ struct unit {
     const char *const *kernels, *const *include_folders, *const *flags;
     int sm;
     bool check_only; /* only the front end runs, and the binary is of no use */
+    bool keeps_ptx;
 };
 
 struct unit_result {
-    GBytes *binary;  /* NULL if it did not compile */
-    char *log;       /* why not */
+    GBytes *binary; /* NULL if it did not compile */
+    char *log;      /* why not; with `keeps_ptx`, whatever the compiler said */
+    char *ptx;
     json_t *kernels; /* [{"symbol", "kinds"}] */
 };
 

@@ -6,6 +6,7 @@
 #include "compile/job.h"
 #include "compile/nvrtc.h"
 #include "compile/scratch.h"
+#include "compile/skew.h"
 #include "compile/store.h"
 #include "spec/text.h"
 #include <malloc.h>
@@ -24,8 +25,29 @@ static const char *own_include_folder(ako_error *err)
     return folder;
 }
 
+/* Whether code may order memory in a branch that the host compiler does not see. */
+static bool has_unseen_fences(const char *text)
+{
+    return strstr(text, "AKO_CPU") &&
+           g_regex_match_simple("[._](release|acq_rel|seq_cst)|membar|fence\\.", text, G_REGEX_RAW,
+                                0);
+}
+
+/* The caller g_frees it. */
+static char *source_for_host(const char *source, const json_t *job)
+{
+    g_auto(GStrv) paths = job_unpack_list(json_object_get(job, "headers"));
+    g_autoptr(GString) all = g_string_new(source);
+    for (char **path = paths; *path; path++) {
+        g_autoptr(GString) text = text_read_bytes(*path, MAX_SOURCE_MIB, NULL);
+        g_string_append(all, text ? text->str : "");
+    }
+    return g_strconcat(source, has_unseen_fences(all->str) ? "AKO_HOST_UNSEEN_FENCES\n" : "", NULL);
+}
+
 /* Replaces the binary and symbols of what NVRTC has accepted by the host compiler's. */
-static bool compile_for_host(const struct unit *unit, struct unit_result *result, ako_error *err)
+static bool compile_for_host(const struct unit *unit, const json_t *job, struct unit_result *result,
+                             ako_error *err)
 {
     const char *own_folder = own_include_folder(err);
     if (!own_folder)
@@ -38,7 +60,8 @@ static bool compile_for_host(const struct unit *unit, struct unit_result *result
         json_object_set_new(json_array_get(result->kernels, i), "symbol",
                             json_sprintf("ako_entry_%zu", i));
     g_clear_pointer(&result->binary, g_bytes_unref);
-    return host_compile(unit->source, unit->kernels, (const char *const *)folders, unit->flags,
+    g_autofree char *source = source_for_host(unit->source, job);
+    return host_compile(source, unit->kernels, (const char *const *)folders, unit->flags,
                         &result->binary, &result->log, err);
 }
 
@@ -60,9 +83,10 @@ static bool check_headers(const json_t *job, ako_error *err)
 static json_t *answer_unit(const struct unit *unit, const json_t *job, struct unit_result *result)
 {
     ako_error err;
-    *result = nvrtc_compile(unit);
+    *result =
+        json_is_true(json_object_get(job, "skewed")) ? skew_compile(unit) : nvrtc_compile(unit);
     bool suits_gpu = result->binary != NULL;
-    if ((suits_gpu && unit->check_only && !compile_for_host(unit, result, &err)) ||
+    if ((suits_gpu && unit->check_only && !compile_for_host(unit, job, result, &err)) ||
         !check_headers(job, &err))
         return job_error_answer(&err);
     if (!result->binary)

@@ -166,6 +166,7 @@ static bool execute(struct cpu *cpu, const struct launch *launch, ako_error *err
     *seed = *seed * 6364136223846793005U + 1442695040888963407U;
     struct cpu_launch run = {.shared_bytes = launch->shared_bytes,
                              .seed = *seed,
+                             .hides_stores = cpu->device.hides_stores,
                              .foreign_memory = cpu->device.foreign_memory,
                              .stacks = &cpu->stacks};
     memcpy(run.arguments.bytes, launch->arg_bytes, sizeof run.arguments.bytes);

@@ -25,7 +25,7 @@ struct cpu_launch {
     unsigned grid[3], block[3];
     unsigned shared_bytes;
     uint64_t seed;
-    bool foreign_memory; /* see struct device */
+    bool foreign_memory, hides_stores; /* see struct device */
     struct cpu_arguments arguments;
     struct cpu_stacks *stacks;
 };

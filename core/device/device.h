@@ -59,6 +59,8 @@ struct device {
     uint64_t shuffle_seed;
     /* Tensors are not from `allocate`, so on the CPU device one may lie next to shared memory. */
     bool foreign_memory;
+    /* On the CPU device, a block sees only those stores of another that a fence has released. */
+    bool hides_stores;
 };
 
 /* Opens "cuda", "cuda:N" or "cpu" and fills `info`, without the cost of a context. */

@@ -117,6 +117,15 @@ bool contest_enter_next(struct contest *contest, int64_t deadline_us)
     return search_next(contest->search, deadline_us, &pick) && enter_pick(contest, pick);
 }
 
+void contest_prepare_full(struct contest *contest, struct candidate *candidate)
+{
+    if (!candidate->skewed && candidate->build && candidate != contest->reference &&
+        !tuner_device(contest->tuner)->emulated)
+        candidate->skewed = compiler_submit_skewed(contest->tuner->compiler, candidate->variant,
+                                                   json_object_get(candidate->record, "params"),
+                                                   contest->signature, &contest->call);
+}
+
 /* The stored winner and the last case's go first, which lets the rest be dropped sooner. */
 static void enter_favourites(struct contest *contest)
 {
@@ -379,18 +388,20 @@ static void note_checked(struct contest *contest, struct candidate *candidate, s
                     "its results differ from run to run, and --deterministic is set", NULL);
 }
 
-bool contest_run(struct contest *contest, struct candidate *const *candidates, int count,
-                 struct stages stages)
+static bool run_stages(struct contest *contest, struct candidate *const *candidates, int count,
+                       struct stages stages)
 {
     json_t *plans = json_array(), *records = json_array();
     for (int i = 0; i < count; i++) {
-        json_array_append(plans, candidates[i]->plan);
+        json_array_append_new(plans, stages.skewed ? build_plan(candidates[i]->skewed)
+                                                   : json_incref(candidates[i]->plan));
         json_array_append(records, candidates[i]->record);
     }
-    json_t *request = json_pack("{ss sb so so sb si sf sb sb}", "do", "run", "heat", stages.is_heat,
-                                "plans", plans, "records", records, "screen", stages.screen,
-                                "rounds", stages.rounds, "rival_us", stages.rival_us, "chained",
-                                contest->tuner->options->chained, "full", stages.full);
+    json_t *request =
+        json_pack("{ss sb so so sb si sf sb sb sb}", "do", "run", "heat", stages.is_heat, "plans",
+                  plans, "records", records, "screen", stages.screen, "rounds", stages.rounds,
+                  "rival_us", stages.rival_us, "chained", contest->tuner->options->chained, "full",
+                  stages.full, "skewed", stages.skewed);
     struct mishap mishap;
     json_auto_t *answer = link_ask(contest->tuner->link, request, &mishap, contest->err);
     if (!answer)
@@ -403,6 +414,27 @@ bool contest_run(struct contest *contest, struct candidate *const *candidates, i
     contest->traffic_bytes = json_integer_value(json_object_get(answer, "bytes"));
     note_checked(contest, candidates[0], stages);
     return true;
+}
+
+/* A skewed build that does not compile is no fault of the candidate's. */
+static bool run_skewed(struct contest *contest, struct candidate *candidate)
+{
+    enum build_outcome outcome = BUILD_ERROR;
+    if (!candidate->skewed || !candidate_is_ok(candidate))
+        return true;
+    json_object_set_new(candidate->record, "skewed", json_false());
+    return build_wait(candidate->skewed, &outcome, contest->err) &&
+           (outcome != BUILD_OK ||
+            run_stages(contest, &candidate, 1, (struct stages){.skewed = true}));
+}
+
+bool contest_run(struct contest *contest, struct candidate *const *candidates, int count,
+                 struct stages stages)
+{
+    if (stages.full)
+        contest_prepare_full(contest, candidates[0]);
+    return run_stages(contest, candidates, count, stages) &&
+           (!stages.full || run_skewed(contest, candidates[0]));
 }
 
 bool contest_run_final(struct contest *contest, const GPtrArray *finalists, int rounds,

@@ -20,7 +20,7 @@ struct tuner {
 struct candidate {
     const struct variant *variant;
     json_t *record; /* as in an entry */
-    struct build *build;
+    struct build *build, *skewed;
     json_t *plan;
     struct pick pick; /* its family is -1 outside the space */
 };
@@ -51,6 +51,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(contest_t, contest_clear)
 
 /* Adds the search's next candidate and queues its build. Returns false if there is none. */
 bool contest_enter_next(struct contest *contest, int64_t deadline_us);
+/* Queues the second build that the full contract needs on a GPU, so that it is ready in time. */
+void contest_prepare_full(struct contest *contest, struct candidate *candidate);
 /* Takes the device for this case. */
 bool contest_take_device(struct contest *contest);
 /* Waits for a candidate's build, and gives it a plan, or else a verdict. */
@@ -58,6 +60,7 @@ bool contest_build(struct contest *contest, struct candidate *candidate);
 
 struct stages {
     bool screen, full; /* for the first candidate */
+    bool skewed;       /* the end of `full`, which runs the skewed build */
     int rounds;
     bool is_heat; /* a first timing, whose output is not judged: a final follows for any winner */
     double rival_us;

@@ -21,10 +21,9 @@ static void round_figure(json_t *record, const char *key, int digits)
 static json_t *tidy(const json_t *record)
 {
     static const char *const keys[] = {
-        "variant",        "params",         "verdict",       "time_us",
-        "noise",          "samples",        "finalist",      "checked",
-        "error_ulps",     "error_share",    "deterministic", "allclose",
-        "error_absolute", "error_relative", "reason",        "failure"};
+        "variant",  "params",         "verdict",        "time_us",     "noise",         "samples",
+        "finalist", "checked",        "error_ulps",     "error_share", "deterministic", "allclose",
+        "skewed",   "error_absolute", "error_relative", "reason",      "failure"};
     json_t *copy = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         if (json_object_get(record, keys[i]))

@@ -10,7 +10,7 @@ enum {
     QUIET_WAIT_US = 15 * 1000 * 1000,
     QUIET_POLL_US = 20 * 1000,
 };
-static const double FINALIST_RATIO = 1.04;
+static const double FINALIST_RATIO = 1.04, LIKELY_RATIO = 1.02;
 /* What is left of a budget is for the final and the winner's validation. */
 static const double SEARCH_SHARE = 0.9;
 
@@ -90,6 +90,14 @@ static struct candidate *fastest(const struct contest *contest)
     return best;
 }
 
+/* Compilers that would be idle get ahead with a likely winner. */
+static void anticipate(struct contest *contest, struct candidate *candidate, double best_us)
+{
+    double time_us = candidate ? candidate_time_us(candidate) : 0;
+    if (time_us > 0 && time_us <= LIKELY_RATIO * best_us && compiler_has_room(contest->tuner->compiler))
+        contest_prepare_full(contest, candidate);
+}
+
 /* Builds, screens and times one candidate, and lowers *best_us to its time. */
 static bool run_heat(struct contest *contest, struct candidate *candidate, double *best_us)
 {
@@ -136,6 +144,8 @@ static bool run_heats(struct contest *contest, int64_t start_us)
         }
         if (!run_heat(contest, candidates->pdata[done], &best_us))
             return false;
+        anticipate(contest, fastest(contest), best_us);
+        anticipate(contest, candidates->pdata[done], best_us);
         report_progress(contest, done + 1,
                         budget_us > 0 ? (double)(g_get_monotonic_time() - start_us) / budget_us
                                       : (done + 1.0) / candidates->len);
@@ -166,6 +176,8 @@ static bool run_final(struct contest *contest)
         return sides_race(contest);
     while (fastest(contest) && !candidate_is_finalist(fastest(contest))) {
         g_autoptr(GPtrArray) finalists = list_finalists(contest);
+        for (guint i = 0; i < finalists->len; i++)
+            anticipate(contest, finalists->pdata[i], candidate_time_us(fastest(contest)));
         bool all_finished;
         if (!contest_run_final(contest, finalists, FINAL_ROUNDS, &all_finished))
             return false;
@@ -259,7 +271,7 @@ json_t *check_case(struct tuner *tuner, const struct tune_case *tuned, ako_error
     if (!contest_start(&contest, tuner, tuned, err))
         return NULL;
     while (contest_enter_next(&contest, INT64_MAX))
-        continue;
+        contest_prepare_full(&contest, contest.candidates->pdata[contest.candidates->len - 1]);
     if (!contest_take_device(&contest))
         return NULL;
     for (guint i = 0; i < contest.candidates->len; i++) {

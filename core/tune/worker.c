@@ -155,18 +155,36 @@ static bool measure(struct worker *worker, const json_t *request, const json_t *
 }
 
 /* The screen and the full contract are for the first plan; the timing is for all. */
-static json_t *serve_run(struct worker *worker, const json_t *request, ako_error *err)
+static bool run_stages(struct worker *worker, const json_t *request, ako_error *err)
 {
     json_t *records = json_object_get(request, "records"), *first = json_array_get(records, 0);
     if (!load_asked(worker, json_object_get(request, "plans"), err))
-        return NULL;
+        return false;
     const struct plan *plan = worker->asked->pdata[0];
     struct rig *rig = &worker->rig;
-    bool ran = (!json_is_true(json_object_get(request, "screen")) ||
-                contract_screen(rig, plan, first, err)) &&
-               (!verdict_is_ok(first) || measure(worker, request, records, err)) &&
-               (!verdict_is_ok(first) || !json_is_true(json_object_get(request, "full")) ||
-                contract_full(rig, plan, first, err));
+    return (!json_is_true(json_object_get(request, "screen")) ||
+            contract_screen(rig, plan, first, err)) &&
+           (!verdict_is_ok(first) || measure(worker, request, records, err)) &&
+           (!verdict_is_ok(first) || !json_is_true(json_object_get(request, "full")) ||
+            contract_full(rig, plan, first, err));
+}
+
+/* A skewed build that the card does not take is no fault of the candidate's. */
+static bool run_skewed(struct worker *worker, const json_t *plans, json_t *record, ako_error *err)
+{
+    return !load_asked(worker, plans, err) ||
+           contract_skewed(&worker->rig, worker->asked->pdata[0], record, err) ||
+           err->status == AKO_RULED_OUT || err->status == AKO_NO_MEMORY;
+}
+
+static json_t *serve_run(struct worker *worker, const json_t *request, ako_error *err)
+{
+    struct rig *rig = &worker->rig;
+    json_t *records = json_object_get(request, "records");
+    bool ran =
+        json_is_true(json_object_get(request, "skewed"))
+            ? run_skewed(worker, json_object_get(request, "plans"), json_array_get(records, 0), err)
+            : run_stages(worker, request, err);
     for (size_t i = 0; i < json_array_size(records); i++)
         if (!verdict_is_ok(json_array_get(records, i)))
             rig_distrust(rig);

@@ -9,7 +9,7 @@
  *   {"do": "open", "signature", "shape", "harness", "oracle", "reference", "reduced_axes",
  *    "has_max", "seed", "function", "real_inputs"}                                             {}
  *   {"do": "run", "plans", "records", "screen", "rounds", "rival_us",
- *    "chained", "heat", "full"}                                           {"records"}
+ *    "chained", "heat", "full", "skewed"}                                 {"records"}
  *   {"do": "watch"}                                                       {"disturbance"}
  *   {"do": "copy"}                                                        {"gbps"}
  *

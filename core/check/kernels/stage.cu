@@ -64,26 +64,37 @@ template <int> __global__ void poison_margins(const __grid_constant__ views all)
                       [&](long long at) { write_bits(v.address, at, v.element_bytes, v.poison); });
 }
 
-// With `delay_cycles`, this is the worst predecessor that a chained kernel can have: it lets its
-// successor start at once, and writes long afterwards.
-template <int>
-__global__ void lay_elements(const __grid_constant__ views all, long long delay_cycles)
+template <int> __global__ void lay_elements(const __grid_constant__ views all)
 {
-#if __CUDA_ARCH__ >= 900
-    if (delay_cycles) {
-        asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
-        for (long long start = clock64(); clock64() - start < delay_cycles;)
-            __nanosleep(1000);
-    }
-#endif
     const view &v = all.at[blockIdx.y];
-    if (delay_cycles && v.role == ROLE_CONSTANT)
-        return;
     for_each_below(v.count, [&](long long flat) {
         unsigned long long bits = starting_bits(v, flat);
         long long at = offset_of(v, flat);
         for (long long copy = 0; copy < v.copies; copy++)
             write_bits(v.address, at + copy * v.pitch, v.element_bytes, bits);
+    });
+}
+
+// The worst predecessor that a chained kernel can have. It lets its successor start at once, and long
+// afterwards both reads and writes all but the weights, which until then hold poison.
+template <int> __global__ void lay_late(const __grid_constant__ views all, findings *found)
+{
+#if __CUDA_ARCH__ >= 900
+    constexpr long long DELAY_CYCLES = 600000;
+    asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+    for (long long start = clock64(); clock64() - start < DELAY_CYCLES;)
+        __nanosleep(1000);
+    __threadfence();
+#endif
+    const view &v = all.at[blockIdx.y];
+    if (v.role == ROLE_CONSTANT)
+        return;
+    for_each_below(v.count, [&](long long flat) {
+        long long at = offset_of(v, flat);
+        unsigned long long bits = starting_bits(v, flat);
+        if (read_bits(v.address, at, v.element_bytes) != v.poison)
+            found->written_early[v.id] = true;
+        write_bits(v.address, at, v.element_bytes, bits);
     });
 }
 

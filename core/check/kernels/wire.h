@@ -139,6 +139,7 @@ struct findings {
     struct element worst[WIRE_VIEWS];
     unsigned long long changed[4 * WIRE_VIEWS]; /* by view id: the first element that changed */
     unsigned long long strayed[4 * WIRE_VIEWS]; /* the first offset written outside the elements */
+    bool written_early[4 * WIRE_VIEWS];         /* before the predecessor had ended */
 };
 
 /* One slice of one output against the oracle. */

@@ -106,6 +106,9 @@ struct entry<kernel, void (*)(Parameters...) noexcept(never_throws)> {
     extern "C" __attribute__((visibility("default"))) const cpu_kernel symbol =                    \
         ako_host::entry<&__VA_ARGS__>::value;
 
+/* For a module that orders memory in a branch that only a GPU takes: each signal is then a fence. */
+#define AKO_HOST_UNSEEN_FENCES bool ako_has_unseen_fences = true;
+
 #include "maths.h"
 #include "narrow.h"
 #include "threads.h"

@@ -1,6 +1,7 @@
 /* The scheduler that is linked into every module. Threads are fibers on one host thread. Each warp
  * runs as far ahead of the others as it can, and blocks, warps and lanes go in a drawn order. */
 #include "runtime.h"
+#include "stores.h"
 #include <link.h>
 #include <numeric>
 #include <stdio.h>
@@ -19,6 +20,8 @@ cpu_arguments ako_arguments;
  * then this, which the linker gives to every extern one. */
 alignas(1024) thread_local char ako_dynamic_shared[CPU_SHARED_BYTES];
 extern "C" char __ehdr_start[], _end[];
+/* See AKO_HOST_UNSEEN_FENCES. */
+__attribute__((weak)) bool ako_has_unseen_fences;
 
 /* Saves the running fiber in *from and continues `to`. */
 extern "C" void ako_switch(void **from, void *to);
@@ -35,6 +38,7 @@ constexpr int SAVED_REGISTERS = 6;
 constexpr int STACK_GUARD_BYTES = CPU_STACK_BYTES / 4;
 constexpr int INTERLEAVED_BLOCKS = 8, MAX_RESIDENT_BLOCKS = 512;
 constexpr int POLLS_PER_TURN = 16;
+constexpr int MAX_ENDED_BLOCKS = 256, WAITS_FOR_PLAIN_STORES = 8;
 constexpr uintptr_t SHARED_MARGIN_BYTES = 1 << 20;
 
 struct thread {
@@ -58,6 +62,7 @@ struct block {
     tally arriving, released;
     warp warps[32];
     char *saved_shared;
+    store_log stores;
     thread threads[];
 };
 
@@ -71,6 +76,8 @@ struct {
     size_t shared_bytes;
     block *resident[MAX_RESIDENT_BLOCKS];
     int resident_count;
+    store_log ended[MAX_ENDED_BLOCKS]; /* of blocks that left stores hidden */
+    int ended_count;
     int free_stacks[CPU_STACK_COUNT], free_count, used_stacks;
     void *home; /* the scheduler's context, while a thread runs */
     const char *fault;
@@ -132,6 +139,7 @@ void complete_barrier()
         return;
     b.released = b.arriving;
     b.arriving = {};
+    b.stores.meet();
     for (int w = 0; w < grid.warp_count; w++)
         wake(w, b.warps[w].alive);
     b.warp_now = draw_member(b.ready_warps);
@@ -269,12 +277,42 @@ void take_turn(block *b)
     }
     b->warp_now = draw_member(b->ready_warps);
     pick_thread();
+    b->stores.restore();
     ako_switch(&grid.home, picked_context());
     grid.home = nullptr;
+    if (!grid.fault && (b->alive || b->stores.has_signalled))
+        b->stores.hide();
     if (b->alive) {
         b->saved_shared = reinterpret_cast<char *>(b->threads + grid.thread_count);
         memcpy(b->saved_shared, grid.shared, grid.shared_bytes);
     }
+}
+
+/* What a block has not released when it ends stays hidden, if it told the others anything. */
+void retire_block(block *b)
+{
+    bool hides = b->stores.has_signalled && b->stores.size() && !grid.fault;
+    if (hides && grid.ended_count < MAX_ENDED_BLOCKS) {
+        grid.ended[grid.ended_count++] = b->stores;
+    } else {
+        if (hides)
+            b->stores.publish(false);
+        b->stores.release();
+    }
+    free(b);
+}
+
+void publish_stores(bool volatile_only)
+{
+    for (int i = 0; i < grid.ended_count; i++) {
+        grid.ended[i].publish(volatile_only);
+        if (!volatile_only)
+            grid.ended[i].release();
+    }
+    if (!volatile_only)
+        grid.ended_count = 0;
+    for (int i = 0; i < grid.resident_count; i++)
+        grid.resident[i]->stores.publish(volatile_only);
 }
 
 /* Gives each resident block a turn. Returns whether one ended. */
@@ -288,7 +326,7 @@ bool take_turns()
         if (b->alive && !grid.fault)
             grid.resident[kept++] = b;
         else
-            free(b);
+            retire_block(b);
     }
     grid.resident_count = kept;
     return kept < count;
@@ -301,10 +339,11 @@ bool has_room()
 }
 
 /* Blocks come in a drawn order. While the resident ones only poll, they may be waiting for one that
- * a GPU would have started by now, so the lowest that is left joins them. */
+ * a GPU would have started by now, so the lowest that is left joins them. Or they may be waiting for a
+ * store, and each shows in the end. */
 void run_blocks(uint64_t count, uint64_t *admitted)
 {
-    uint64_t left = count, drawn = draw() % count, step = draw() % count, lowest = 0;
+    uint64_t left = count, drawn = draw() % count, step = draw() % count, lowest = 0, waits = 0;
     while (std::gcd(step, count) != 1)
         step++;
     auto admit = [&](uint64_t rank) {
@@ -322,8 +361,11 @@ void run_blocks(uint64_t count, uint64_t *admitted)
         if (!take_turns() && grid.polled && left && has_room())
             while (!admit(lowest++))
                 ;
+        if (grid.polled && !grid.fault)
+            publish_stores(++waits % WAITS_FOR_PLAIN_STORES != 0);
     }
     take_turns(); /* frees what a fault left */
+    publish_stores(false);
 }
 
 int find_shared(dl_phdr_info *module, size_t, void *)
@@ -352,13 +394,18 @@ bool is_local(uintptr_t address)
     return is_within(address, stack_base(0), size_t(CPU_STACK_COUNT) * CPU_STACK_BYTES);
 }
 
+bool is_near_shared(uintptr_t address)
+{
+    return is_within(address + SHARED_MARGIN_BYTES, grid.shared, 2 * SHARED_MARGIN_BYTES);
+}
+
 /* Sees each load and store of a kernel that is not trusted. A store to where a load just went may
  * be half of an update that should be atomic, so others sometimes get to run in between. */
-inline void on_access(uintptr_t address, size_t bytes, bool is_store)
+inline void on_access(uintptr_t address, size_t bytes, bool is_store, bool is_volatile = false)
 {
     if (is_local(address))
         return;
-    bool is_shared = is_within(address + SHARED_MARGIN_BYTES, grid.shared, 2 * SHARED_MARGIN_BYTES);
+    bool is_shared = is_near_shared(address);
     if (is_shared && !grid.launch.foreign_memory &&
         !(is_within(address, grid.shared, grid.shared_bytes) &&
           is_within(address + bytes - 1, grid.shared, grid.shared_bytes)) &&
@@ -372,8 +419,31 @@ inline void on_access(uintptr_t address, size_t bytes, bool is_store)
         if (!(count & (count + 1)))
             yield();
     }
+    if (is_volatile)
+        signal(reinterpret_cast<void *>(address));
+    if (is_store && !is_shared && grid.launch.hides_stores)
+        current->stores.note(reinterpret_cast<void *>(address), bytes, ako_thread_rank / 32,
+                             is_volatile);
 }
 } // namespace
+
+void fence(bool for_grid)
+{
+    if (for_grid)
+        current->stores.fence(ako_thread_rank / 32);
+    else
+        current->stores.meet();
+    poll();
+}
+
+void signal(const volatile void *at)
+{
+    if (is_within(uintptr_t(at), grid.shared, grid.shared_bytes))
+        return current->stores.meet();
+    if (ako_has_unseen_fences)
+        current->stores.fence(ako_thread_rank / 32);
+    current->stores.signal(ako_thread_rank / 32);
+}
 
 exchanged exchange(unsigned mask, uint64_t value, int source_lane)
 {
@@ -461,7 +531,7 @@ const char *run(const cpu_launch *launch, void (*kernel)())
     void __tsan_read##bytes(void *at) { on_access(uintptr_t(at), bytes, false); }                  \
     void __tsan_write##bytes(void *at) { on_access(uintptr_t(at), bytes, true); }                  \
     void __tsan_volatile_read##bytes(void *at) { poll(), __tsan_read##bytes(at); }                 \
-    void __tsan_volatile_write##bytes(void *at) { __tsan_write##bytes(at); }
+    void __tsan_volatile_write##bytes(void *at) { on_access(uintptr_t(at), bytes, true, true); }
 
 extern "C" {
 ACCESS_HOOKS(1)

@@ -22,6 +22,9 @@ unsigned active_lanes();
 tally barrier(bool vote);
 /* The caller may be waiting for another thread or block, so now and then those get a turn. */
 void poll();
+void fence(bool for_grid);
+/* An atomic or a volatile store there, which others may take as word that earlier stores are done. */
+void signal(const volatile void *at);
 [[noreturn]] void fault(const char *message);
 
 const char *run(const cpu_launch *launch, void (*thread)());

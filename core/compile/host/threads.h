@@ -5,9 +5,9 @@ inline void __syncthreads() { ako_host::barrier(false); }
 inline int __syncthreads_count(int vote) { return ako_host::barrier(vote).yes; }
 inline int __syncthreads_or(int vote) { return __syncthreads_count(vote) != 0; }
 inline int __syncthreads_and(int vote) { return !__syncthreads_or(!vote); }
-inline void __threadfence() { ako_host::poll(); }
-inline void __threadfence_block() { ako_host::poll(); }
-inline void __threadfence_system() { ako_host::poll(); }
+inline void __threadfence() { ako_host::fence(true); }
+inline void __threadfence_block() { ako_host::fence(false); }
+inline void __threadfence_system() { ako_host::fence(true); }
 inline void __nanosleep(unsigned) { ako_host::poll(); }
 inline long long clock64() { return __builtin_ia32_rdtsc(); }
 [[noreturn]] inline void __trap() { ako_host::fault("trap"); }
@@ -43,6 +43,7 @@ __attribute__((no_sanitize("thread"))) V update(V *at, Change change)
 {
     V old = *at;
     *at = change(old);
+    signal(at);
     poll();
     return old;
 }

@@ -1,5 +1,5 @@
 /* ako
-params: {FAULT: [none, early_read]}
+params: {FAULT: [none, early_read, early_write]}
 where: hidden * sizeof(T) % 16 == 0 && (x.align | w.align | y.align) % 16 == 0
 grid: rows
 block: 32
@@ -25,6 +25,8 @@ extern "C" __global__ void kernel(const T *x, const T *w, T *y, long long x_stri
                                   long long y_stride, long long rows, float eps)
 {
     const Pack *in = (const Pack *)(x + blockIdx.x * x_stride);
+    if (HAS(early_write))
+        y[blockIdx.x * y_stride + threadIdx.x] = T(0.0f);
     if (!HAS(early_read))
         wait_for_predecessor();
     float sum = 0;

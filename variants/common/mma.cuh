@@ -52,12 +52,15 @@ __device__ __forceinline__ void mma(float (&d)[4], const unsigned (&a)[4], unsig
 
 /* ldmatrix: loads Count (2 or 4) matrices of 8 x 8 16-bit elements from shared memory. Lane l points
  * to the 16 bytes of row l % 8 of matrix l / 8. words[i] gets elements (g, 2t) and (g, 2t + 1) of
- * matrix i, or (2t, g) and (2t + 1, g) if Transposed. */
+ * matrix i, or (2t, g) and (2t + 1, g) if Transposed. A constant `skip`, in bytes, saves
+ * the register that each further address would take; copy_async has the same. */
 template <bool Transposed = false, int Count>
-__device__ __forceinline__ void load_matrices(unsigned (&words)[Count], const void *row)
+__device__ __forceinline__ void load_matrices(unsigned (&words)[Count], const void *row,
+                                              unsigned skip = 0)
 {
     static_assert(Count == 2 || Count == 4, "two or four matrices at a time");
 #ifdef AKO_CPU
+    row = (const char *)row + skip;
     int g = ako_host::lane() / 4, t = ako_host::lane() % 4;
     if (ako_host::lane() < 8 * Count && uintptr_t(row) % 16)
         ako_host::fault("misaligned address");
@@ -76,12 +79,12 @@ __device__ __forceinline__ void load_matrices(unsigned (&words)[Count], const vo
     if constexpr (Count == 2)                                                                      \
         asm volatile("ldmatrix.sync.aligned.m8n8.x2" order ".shared.b16 {%0, %1}, [%2];"           \
                      : "=r"(words[0]), "=r"(words[1])                                              \
-                     : "r"(shared_offset(row))                                                     \
+                     : "r"(shared_offset(row) + skip)                                              \
                      : "memory");                                                                  \
     else                                                                                           \
         asm volatile("ldmatrix.sync.aligned.m8n8.x4" order ".shared.b16 {%0, %1, %2, %3}, [%4];"   \
                      : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])              \
-                     : "r"(shared_offset(row))                                                     \
+                     : "r"(shared_offset(row) + skip)                                              \
                      : "memory")
     if constexpr (Transposed) {
         LOAD_INSTRUCTION(".trans");
@@ -108,13 +111,15 @@ __device__ __forceinline__ unsigned transpose_matrix(unsigned word)
 #endif
 }
 
-/* cp.async: starts copying 16 aligned bytes to shared memory, or zeros if not `present`. */
-__device__ __forceinline__ void copy_async(void *to, const void *from, bool present = true)
+/* cp.async: starts copying 16 aligned bytes to shared memory, or zeros if not `present`. Eight
+ * lanes should fill an aligned 128 bytes; a copy that straddles two takes twice as long. */
+__device__ __forceinline__ void copy_async(void *to, const void *from, bool present = true,
+                                           unsigned skip = 0)
 {
 #ifdef AKO_CPU
-    __pipeline_memcpy_async(to, present ? from : nullptr, 16, present ? 0 : 16);
+    __pipeline_memcpy_async((char *)to + skip, present ? from : nullptr, 16, present ? 0 : 16);
 #else
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_offset(to)),
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_offset(to) + skip),
                  "l"(from), "r"(present ? 16 : 0)
                  : "memory");
 #endif

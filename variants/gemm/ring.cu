@@ -7,8 +7,9 @@ where:
   - WARPS * DEPTH * (16 * TILES + TOKENS) * 128 >= 60000
   - EARLY || SPREAD == (TILES == 4) && (DEPTH == 2 || DEPTH == 4 || n <= 16 * sm_count)
   - WARPS < 16 && DEPTH != 5 || TILES == 1 && n <= 16 * sm_count
-  - TILES == 1 || n >= 12 * TILES * sm_count
-  - SPLIT == 1 || sm >= 90 && SPLIT * n <= 16 * sm_count && !SPREAD
+  - TILES == 1 || SPLIT * n >= 12 * TILES * sm_count
+  - SPLIT == 1 || sm >= 90 && SPLIT * n <= 16 * TILES * sm_count && !SPREAD
+  - SPLIT == 1 || TILES == 1 || TILES == 2 && SPLIT == 2 && TOKENS >= 16
 grid: "SPREAD ? ceil_div(n, 16 * TILES * sm_count) * sm_count : ceil_div(n, 16 * TILES) * SPLIT"
 block: 32 * WARPS
 cluster: SPLIT
@@ -19,8 +20,8 @@ args: [a, b, a.stride0, m, c, c.stride0]
 /* Each warp streams weights through a ring of shared memory: for few rows. */
 #include "gemm/ring.cuh"
 
-extern "C" __global__ void __launch_bounds__(threads)
+extern "C" __global__ void __launch_bounds__(threads, blocks_at_once)
     kernel(const T *a, const T *b, long long a_stride, int m, T *c, long long c_stride)
 {
-    ring_product({{a, a_stride}, b, m}, Store<N>{{}, {c, c_stride}});
+    ring_product(b, {{a, a_stride}, m}, Store<N>{{}, {c, c_stride}});
 }

@@ -9,214 +9,161 @@
  * dependent-launch wait, which leaves requests to queue behind A's; and the next kernel is let in
  * only as the last weights are asked for, so that its requests queue behind them. */
 #pragma once
-#include "gemm/totals.cuh"
+#include "gemm/share.cuh"
 
 constexpr int step_size = 64, steps = divide_up(K, step_size *WARPS *SPLIT);
 constexpr int depth = DEPTH < steps ? DEPTH : steps, early_steps = EARLY ? (depth + 1) / 2 : 0;
+constexpr int blocks_at_once = EARLY ? 2 : 1;
 constexpr bool chains = EARLY || TOKENS > 16;
-constexpr int signal_step = steps - depth - 1 - depth / 2;
+constexpr int signal_step = steps - depth - 1 - depth / 2, unrolled_laps = steps <= 8 ? steps : 1;
 
-struct Operands {
-    Matrix<const T> a;
-    const T *b;
-    int rows;
-    const T *norm; /* the weight of an RMSNorm that A goes through first, and its epsilon */
-    float eps;
-};
-
-/* The block's pairs. With SPREAD there are more blocks than needed, and they share evenly. */
-template <class Ending> struct Share {
-    static constexpr unsigned pairs = pair_count<Ending>;
-    unsigned index = blockIdx.x / SPLIT, shares = gridDim.x / SPLIT;
-    unsigned first = SPREAD ? start_of(index) : index * block_pairs;
-    unsigned count = SPREAD ? start_of(index + 1) - first : block_pairs;
-
-    /* The product needs 64 bits only for the widest weights. */
-    __device__ unsigned
-    start_of(typename Choose<pairs <= 1 << 16, unsigned, unsigned long long>::Type block) const
-    {
-        return block * pairs / shares;
-    }
-
-    /* The column of a stage's row `row + below`. Those rows are 8 firsts, their 8 seconds, and so on.
-     * `row` is known when compiling, and kept apart so that one address serves all of them. */
-    __device__ __forceinline__ long long column(int row, unsigned below) const
-    {
-        long long pair = row / 16 * 8 + row % 8, side = row / 8 % 2 * Ending::span;
-        if (pairs == Ending::span)
-            return (long long)(first + below) + (pair + side);
-        return column_of<Ending>(first + below + pair) + side;
-    }
-    __device__ __forceinline__ bool has(int row, unsigned below) const
-    {
-        if (!SPREAD && 2 * pairs == Ending::columns && pairs % block_pairs == 0)
-            return true;
-        return row / 16 * 8 + row % 8 + below < count && column(row, below) < Ending::columns;
-    }
-    /* Calls visit(turn, own item, row, column) for each result that this thread finishes. */
-    template <class Visit> __device__ __forceinline__ void each_result(int rows, Visit visit) const
-    {
-#pragma unroll
-        for (int turn = 0; turn * threads < own_items; turn++) {
-            unsigned own_item = turn * threads + threadIdx.x,
-                     item = blockIdx.x % SPLIT * own_items + own_item;
-            int row = item / block_pairs, column = column_of<Ending>(first + item % block_pairs);
-            if (own_item < own_items && row < rows && item % block_pairs < count &&
-                column < Ending::columns)
-                visit(turn, own_item, row, column);
-        }
-    }
-};
-
-/* A warp's stages, each with a step of B's rows, of A's, and of the norm's weight. */
-template <bool Normed> union Ring {
+/* A warp's stages, each with a step of B's rows, of A's, and of the norm's weight. Each of eight rows
+ * has its own order of 16-byte cells, so that a matrix load meets no bank twice. */
+template <bool Normed> union alignas(128) Ring {
     static constexpr int first_token = 16 * TILES, norm_row = first_token + TOKENS;
     uint4 stages[depth][norm_row + Normed][8];
     WarpSums sums;
 
     __device__ static Ring &of(int warp)
     {
-        extern __shared__ uint4 rings[];
+        extern __shared__ __align__(128) uint4 rings[];
         return ((Ring *)rings)[warp];
     }
-    /* Each of eight rows has its own order, so that a matrix load meets no bank twice. */
-    __device__ uint4 *cell(int slot, int row, int column)
+    /* A cell of the first stage, and the bytes from there to its like in a later stage and row. */
+    __device__ static uint4 *cell(unsigned row, unsigned column)
     {
-        return &stages[slot][row][column ^ (row & 7)];
+        return &of(threadIdx.x / 32).stages[0][row][column ^ row % 8];
     }
-    /* Eight lanes copy a step of one row. */
-    __device__ __forceinline__ void copy(int slot, int row, const T *from, int step, bool present)
+    __device__ static unsigned skip(int slot, int rows)
     {
-        unsigned own = (blockIdx.x % SPLIT * steps * WARPS + threadIdx.x / 32) * step_size +
-                       threadIdx.x % 8 * 8;
-        long long common = (long long)step * WARPS * step_size;
-        present &= K % (step_size * WARPS * SPLIT) == 0 || own + common < K;
-        copy_async(cell(slot, row, threadIdx.x % 8), from + own + common, present);
-    }
-    template <class Share>
-    __device__ __forceinline__ void ask_weights(const Operands &in, const Share &share, int slot,
-                                                int step)
-    {
-        unsigned below = threadIdx.x % 32 / 8;
-#pragma unroll
-        for (int row = 0; row < first_token; row += 4)
-            copy(slot, row + below, in.b + K * share.column(row, below), step,
-                 share.has(row, below));
-        if (Normed && below == 0)
-            copy(slot, norm_row, in.norm, step, true);
-    }
-    __device__ __forceinline__ void ask_tokens(const Operands &in, int slot, int step)
-    {
-#pragma unroll
-        for (int i = 0; i < TOKENS; i += 4) {
-            int row = i + threadIdx.x % 32 / 8;
-            if (TOKENS % 4 == 0 || row < TOKENS)
-                copy(slot, first_token + row, in.a.at(row, 0), step, row < in.rows);
-        }
-    }
-    /* Multiplies 32 elements along K, from 16-byte cell `start` on. */
-    __device__ __forceinline__ void multiply(int slot, int start, LaneSums &totals)
-    {
-        unsigned lane = threadIdx.x % 32, weights[TILES][2][4], norm[4], x[4];
-#pragma unroll
-        for (int i = 0; i < 2 * TILES; i++)
-            load_matrices(weights[i / 2][i % 2],
-                          cell(slot, i / 2 * 16 + lane % 16, start + i % 2 * 2 + lane / 16));
-        if constexpr (Normed)
-            load_matrices(norm, cell(slot, norm_row, start + lane / 8));
-#pragma unroll
-        for (int j = 0; j < token_tiles; j++) {
-            load_matrices(x, cell(slot, first_token + 8 * j + lane % 8 % TOKENS, start + lane / 8));
-#pragma unroll
-            for (int half = 0; half < 2; half++) {
-                uint2 words = {x[2 * half], x[2 * half + 1]};
-                if constexpr (Normed) {
-                    mma(totals.squares[j], {words.x, 0, words.y, 0}, words.x, words.y);
-                    words = same_bits<uint2>(
-                        same_bits<Pack<4>>(words) *
-                        same_bits<Pack<4>>(uint2{norm[2 * half], norm[2 * half + 1]}));
-                }
-#pragma unroll
-                for (int i = 0; i < TILES; i++)
-                    mma(totals.products[i][j], weights[i][half], words.x, words.y);
-            }
-        }
-    }
-    /* Asks for all of the first lap that is not on its way yet. */
-    template <class Share>
-    __device__ __forceinline__ void fill(const Operands &in, const Share &share)
-    {
-#pragma unroll
-        for (int step = 0; step < depth; step++) {
-            if (step >= early_steps)
-                ask_weights(in, share, step, step);
-            ask_tokens(in, step, step);
-            copies_commit();
-        }
-        if (chains && signal_step < 0)
-            chain_signal();
-    }
-    template <class Share>
-    __device__ __forceinline__ void take_step(const Operands &in, const Share &share, int slot,
-                                              int step, LaneSums &totals)
-    {
-        copies_wait<depth - 1>();
-        __syncwarp();
-        multiply(slot, 0, totals);
-        multiply(slot, 4, totals);
-        __syncwarp();
-        if (step + depth < steps) {
-            ask_weights(in, share, slot, step + depth);
-            ask_tokens(in, slot, step + depth);
-        }
-        copies_commit();
-        if (chains && step == signal_step)
-            chain_signal();
-    }
-    /* Goes round until K is done, and leaves the warp's sums in place of its stages. */
-    template <class Share>
-    __device__ __forceinline__ void drain(const Operands &in, const Share &share)
-    {
-        LaneSums totals;
-#pragma unroll 1
-        for (int lap = 0; lap < steps; lap += depth) {
-#pragma unroll
-            for (int slot = 0; slot < depth && (steps % depth == 0 || lap + slot < steps); slot++)
-                take_step(in, share, slot, lap + slot, totals);
-        }
-        sums.take<Normed>(totals);
+        return slot * sizeof(stages[0]) + rows * sizeof(stages[0][0]);
     }
 };
 
-/* With `Normed`, A is multiplied by the norm's weight on its way in, and each row's scale, which
- * the same pass yields, is applied to the sums. */
+/* Eight lanes copy a step of one row, so a warp takes four rows at a time. */
+template <class Ending, bool Normed> struct Copier {
+    using Stages = Ring<Normed>;
+    static constexpr int stride = WARPS * step_size;
+    const T *all_b;
+    const Operands &in;
+    const Share<Ending> &share;
+    unsigned below = threadIdx.x % 32 / 8, cell = threadIdx.x % 8;
+    unsigned k = (blockIdx.x % SPLIT * steps * WARPS + threadIdx.x / 32) * step_size + cell * 8;
+    const T *b = all_b + k, *a = in.a.at(below, k), *norm = in.norm + k;
+
+    /* Steps count from the start of the lap. */
+    __device__ __forceinline__ void copy(int step, int row, const T *from, bool present) const
+    {
+        present &= K % (stride * SPLIT) == 0 || k + step * stride < K;
+        copy_async(Stages::cell(below + (row & 4), cell), from + step * stride, present,
+                   Stages::skip(step, row & ~4));
+    }
+    __device__ __forceinline__ void ask_weights(int step) const
+    {
+#pragma unroll
+        for (int row = 0; row < Stages::first_token; row += 4)
+            copy(step, row, b + K * share.column(row, below),
+                 share.template has<SPREAD>(row, below));
+        if (Normed && below == 0)
+            copy(step, Stages::norm_row, norm, true);
+    }
+    __device__ __forceinline__ void ask_tokens(int step) const
+    {
+#pragma unroll
+        for (int row = 0; row < TOKENS; row += 4)
+            if (TOKENS % 4 == 0 || row + below < TOKENS)
+                copy(step, Stages::first_token + row, a + row * in.a.stride, row + below < in.rows);
+    }
+    __device__ __forceinline__ void next_lap()
+    {
+        constexpr int lap = depth * stride;
+        k += lap, a += lap, b += lap, norm += lap;
+    }
+};
+
+/* A step in registers, whose stage can be filled again while it is multiplied. */
+template <bool Normed> struct Fragments {
+    unsigned weights[TILES][4][4];
+    Tokens tokens;
+
+    __device__ __forceinline__ void load(int slot, LaneSums &totals)
+    {
+        using Stages = Ring<Normed>;
+        auto &first = Stages::of(threadIdx.x / 32).stages[0];
+        unsigned lane = threadIdx.x % 32;
+        tokens.load(first, Stages::skip(slot, Stages::first_token));
+#pragma unroll
+        for (int i = 0; i < 4 * TILES; i++)
+            load_matrices(weights[i / 4][i % 4], Stages::cell(lane % 16, i % 4 * 2 + lane / 16),
+                          Stages::skip(slot, i / 4 * 16));
+        if constexpr (Normed)
+            tokens.weigh(first[0], Stages::norm_row & 4, Stages::skip(slot, Stages::norm_row),
+                         totals);
+    }
+    __device__ __forceinline__ void multiply(LaneSums &totals) const
+    {
+#pragma unroll
+        for (int i = 0; i < TILES; i++)
+            tokens.multiply(weights[i], totals.products[i]);
+    }
+};
+
+/* Asks for all of the first lap that is not on its way yet. */
+template <class Copier> __device__ __forceinline__ void fill(const Copier &copier)
+{
+#pragma unroll
+    for (int step = 0; step < depth; step++) {
+        if (step >= early_steps)
+            copier.ask_weights(step);
+        copier.ask_tokens(step);
+        copies_commit();
+    }
+}
+
+/* Goes round until K is done, and leaves the warp's sums in place of its stages. */
+template <bool Normed, class Copier> __device__ __forceinline__ void drain(Copier &copier)
+{
+    LaneSums totals;
+#pragma unroll unrolled_laps
+    for (int lap = 0; lap < steps; lap += depth) {
+        copier.next_lap();
+#pragma unroll
+        for (int slot = 0; slot < depth && (steps % depth == 0 || lap + slot < steps); slot++) {
+            Fragments<Normed> fragments;
+            copies_wait<depth - 1>();
+            __syncwarp();
+            fragments.load(slot, totals);
+            __syncwarp();
+            if (lap + slot + depth < steps) {
+                copier.ask_weights(slot);
+                copier.ask_tokens(slot);
+            }
+            copies_commit();
+            if (chains && lap + slot == signal_step)
+                chain_signal();
+            fragments.multiply(totals);
+        }
+    }
+    Ring<Normed>::of(threadIdx.x / 32).sums.template take<Normed>(totals);
+}
+
+/* With `Normed`, A goes through an RMSNorm on its way in. */
 template <bool Normed = false, class Ending>
-__device__ __forceinline__ void ring_product(const Operands &in, const Ending &ending)
+__device__ __forceinline__ void ring_product(const T *b, const Operands &in, const Ending &ending)
 {
     static_assert(sizeof(WarpSums) <= DEPTH * sizeof(Ring<Normed>::stages[0]), "the sums must fit");
     __shared__ Exchange<Ring<Normed>, Normed> exchange;
-    Ring<Normed> &ring = Ring<Normed>::of(threadIdx.x / 32);
-    Share<Ending> share;
+    auto share = SPREAD ? Share<Ending>::even() : Share<Ending>{blockIdx.x / SPLIT};
+    Copier<Ending, Normed> copier{b, in, share};
 #pragma unroll
     for (int step = 0; step < early_steps; step++)
-        ring.ask_weights(in, share, step, step);
+        copier.ask_weights(step);
     exchange.start();
     if (chains)
         chain_wait();
 
-    ring.fill(in, share);
-    decltype(ending.template fetch<1>(0, 0)) fetched[divide_up(own_items, threads)];
-    share.each_result(in.rows, [&](int turn, int, int row, int column) {
-        fetched[turn] = ending.template fetch<1>(row, column);
-    });
-    ring.drain(in, share);
-    __syncthreads();
-
-    exchange.gather();
-    share.each_result(in.rows, [&](int turn, int own_item, int row, int column) {
-        Total total = exchange.total(own_item);
-        float scale = Normed ? norm_scale(total.squares, in.eps) : 1;
-        ending.store(row, column, Pack<1>{{T(total.first * scale)}},
-                     Pack<1>{{T(total.second * scale)}}, fetched[turn]);
-    });
+    fill(copier);
+    if (chains && signal_step < 0)
+        chain_signal();
+    finish<Normed>(share, in.rows, in.eps, ending, exchange, [&] { drain<Normed>(copier); });
 }

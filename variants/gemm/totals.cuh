@@ -1,4 +1,4 @@
-/* How ring.cuh adds up its warps' sums, within a block and then over the SPLIT blocks of a cluster. */
+/* How a product for few rows adds up its warps' sums, within a block and then over the SPLIT blocks of a cluster. */
 #pragma once
 #include "gemm/product.cuh"
 #if SPLIT > 1
@@ -49,12 +49,13 @@ struct Total {
 /* A block's results are items, row by row, and each block of a cluster finishes a run of them. */
 constexpr int items = TOKENS * block_pairs, own_items = items / SPLIT, threads = 32 * WARPS;
 
-template <class Ring, bool Normed> __device__ __forceinline__ Total block_total(int item)
+/* Memory::of(warp).sums is where a warp has left its sums. */
+template <class Memory, bool Normed> __device__ __forceinline__ Total block_total(int item)
 {
     Total total = {-0.0f, -0.0f, -0.0f};
 #pragma unroll
     for (int warp = 0; warp < WARPS; warp++) {
-        const WarpSums &sums = Ring::of(warp).sums;
+        const WarpSums &sums = Memory::of(warp).sums;
         total.add(sums.pairs[item / block_pairs][item % block_pairs],
                   Normed ? sums.squares[item / block_pairs] : 0);
     }
@@ -63,7 +64,7 @@ template <class Ring, bool Normed> __device__ __forceinline__ Total block_total(
 
 #if SPLIT > 1
 /* Each block sends its totals to the block that finishes them. */
-template <class Ring, bool Normed> struct Exchange {
+template <class Memory, bool Normed> struct Exchange {
     float2 pairs[SPLIT][own_items];
     float squares[SPLIT][Normed ? own_items : 1];
     Mailbox mailbox;
@@ -74,16 +75,14 @@ template <class Ring, bool Normed> struct Exchange {
             mailbox.open();
             mailbox.expect(items * (Normed ? 12 : 8));
         }
-        asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
-        __syncwarp();
-        asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
+        Mailbox::announce();
     }
     __device__ __forceinline__ void gather()
     {
-        asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
+        Mailbox::await_announcements();
 #pragma unroll
         for (int item = threadIdx.x; item < items; item += threads) {
-            Total total = block_total<Ring, Normed>(item);
+            Total total = block_total<Memory, Normed>(item);
             int rank = blockIdx.x % SPLIT, owner = item / own_items;
             mailbox.send(owner, &pairs[rank][item % own_items], float2{total.first, total.second});
             if (Normed)
@@ -101,9 +100,9 @@ template <class Ring, bool Normed> struct Exchange {
     }
 };
 #else
-template <class Ring, bool Normed> struct Exchange {
+template <class Memory, bool Normed> struct Exchange {
     __device__ static void start() {}
     __device__ static void gather() {}
-    __device__ static Total total(int item) { return block_total<Ring, Normed>(item); }
+    __device__ static Total total(int item) { return block_total<Memory, Normed>(item); }
 };
 #endif

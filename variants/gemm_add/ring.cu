@@ -7,8 +7,9 @@ where:
   - WARPS * DEPTH * (16 * TILES + TOKENS) * 128 >= 60000
   - EARLY || SPREAD == (TILES == 4) && (DEPTH == 2 || DEPTH == 4 || n <= 16 * sm_count)
   - WARPS < 16 && DEPTH != 5 || TILES == 1 && n <= 16 * sm_count
-  - TILES == 1 || n >= 12 * TILES * sm_count
-  - SPLIT == 1 || sm >= 90 && SPLIT * n <= 16 * sm_count && !SPREAD
+  - TILES == 1 || SPLIT * n >= 12 * TILES * sm_count
+  - SPLIT == 1 || sm >= 90 && SPLIT * n <= 16 * TILES * sm_count && !SPREAD
+  - SPLIT == 1 || TILES == 1 || TILES == 2 && SPLIT == 2 && TOKENS >= 16
 grid: "SPREAD ? ceil_div(n, 16 * TILES * sm_count) * sm_count : ceil_div(n, 16 * TILES) * SPLIT"
 block: 32 * WARPS
 cluster: SPLIT
@@ -20,10 +21,10 @@ args: [a, b, a.stride0, m, residual, c, residual.stride0, c.stride0]
 #include "ending.cuh"
 #include "gemm/ring.cuh"
 
-extern "C" __global__ void __launch_bounds__(threads)
+extern "C" __global__ void __launch_bounds__(threads, blocks_at_once)
     kernel(const T *a, const T *b, long long a_stride, int m, const T *residual, T *c,
            long long residual_stride, long long c_stride)
 {
-    ring_product({{a, a_stride}, b, m},
+    ring_product(b, {{a, a_stride}, m},
                  AddResidual{{}, {residual, residual_stride}, {c, c_stride}});
 }

@@ -7,8 +7,9 @@ where:
   - WARPS * DEPTH * (16 * TILES + TOKENS) * 128 >= 60000
   - EARLY || SPREAD == (TILES == 4) && (DEPTH == 2 || DEPTH == 4 || 2 * n <= 16 * sm_count)
   - WARPS < 16 && DEPTH != 5 || TILES == 1 && 2 * n <= 16 * sm_count
-  - TILES == 1 || 2 * n >= 12 * TILES * sm_count
-  - SPLIT == 1 || sm >= 90 && SPLIT * 2 * n <= 16 * sm_count && !SPREAD
+  - TILES == 1 || SPLIT * 2 * n >= 12 * TILES * sm_count
+  - SPLIT == 1 || sm >= 90 && SPLIT * 2 * n <= 16 * TILES * sm_count && !SPREAD
+  - SPLIT == 1 || TILES == 1 || TILES == 2 && SPLIT == 2 && TOKENS >= 16
 grid: "SPREAD ? ceil_div(2 * n, 16 * TILES * sm_count) * sm_count : ceil_div(2 * n, 16 * TILES) * SPLIT"
 block: 32 * WARPS
 cluster: SPLIT
@@ -20,9 +21,9 @@ args: [x, b, x.stride0, m, norm, eps, y, y.stride0]
 #include "ending.cuh"
 #include "gemm/ring.cuh"
 
-extern "C" __global__ void __launch_bounds__(threads)
+extern "C" __global__ void __launch_bounds__(threads, blocks_at_once)
     kernel(const T *x, const T *b, long long x_stride, int m, const T *norm, float eps, T *y,
            long long y_stride)
 {
-    ring_product<true>({{x, x_stride}, b, m, norm, eps}, SiluMul{{}, {y, y_stride}});
+    ring_product<true>(b, {{x, x_stride}, m, norm, eps}, SiluMul{{}, {y, y_stride}});
 }

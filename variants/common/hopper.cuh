@@ -144,6 +144,18 @@ __device__ __forceinline__ void load_box(void *to, const TensorMap &map, Barrier
                  : "memory");
 }
 
+/* The same, for data that is read once: it is the first to leave L2. */
+__device__ __forceinline__ void stream_box(void *to, const TensorMap &map, Barrier &full, int x,
+                                           int y, int z)
+{
+    unsigned long long policy;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
+    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 ".L2::cache_hint [%0], [%1, {%3, %4, %5}], [%2], %6;" ::"r"(shared_offset(to)),
+                 "l"(&map), "r"(shared_offset(&full)), "r"(x), "r"(y), "r"(z), "l"(policy)
+                 : "memory");
+}
+
 /* The same, to that place and that barrier in each block of the cluster whose bit is in `ranks`. */
 __device__ __forceinline__ void multicast_box(void *to, const TensorMap &map, Barrier &full,
                                               unsigned short ranks, int x, int y)

@@ -29,6 +29,13 @@ struct Barrier {
         asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_offset(this))
                      : "memory");
     }
+    /* The same as this many arrivals. */
+    __device__ void arrive(unsigned count)
+    {
+        asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0], %1;" ::"r"(shared_offset(this)),
+                     "r"(count)
+                     : "memory");
+    }
     __device__ void arrive_expecting(unsigned bytes)
     {
         asm volatile(
@@ -164,6 +171,19 @@ __device__ __forceinline__ void multicast_box(void *to, const TensorMap &map, Ba
                  ".multicast::cluster [%0], [%1, {%3, %4}], [%2], %5;" ::"r"(shared_offset(to)),
                  "l"(&map), "r"(shared_offset(&full)), "r"(x), "r"(y), "h"(ranks)
                  : "memory");
+}
+
+/* One thread starts moving a box to L2. */
+__device__ __forceinline__ void warm_box(const TensorMap &map, int x, int y)
+{
+    asm volatile("cp.async.bulk.prefetch.tensor.2d.L2.global [%0, {%1, %2}];" ::"l"(&map), "r"(x),
+                 "r"(y));
+}
+
+__device__ __forceinline__ void warm_box(const TensorMap &map, int x, int y, int z)
+{
+    asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map),
+                 "r"(x), "r"(y), "r"(z));
 }
 
 /* Each thread that wrote shared memory calls this before the copy engine or wgmma reads it. */

@@ -24,26 +24,38 @@ struct Nibbles {
         return {((const Pair<T> *)chunks)[row], ((const unsigned short *)(chunks + 2))[row]};
     }
 
-    /* A fragment's word i is nibbles i and i + 4: a shift, four masks and four multiply-adds. */
+    /* What takes the zero points off a lane's upper and lower row. */
+    struct Offsets {
+        unsigned upper, lower;
+    };
+
+    __device__ __forceinline__ static Offsets offsets_of(Note note)
+    {
+        auto negated = [&](unsigned bytes) {
+            return pairs_multiply_add(__byte_perm(note.zeros, 0, bytes), lift<0> | both_signs, 0);
+        };
+        return {negated(0x4040), negated(0x4141)};
+    }
+
+    /* Half a fragment, from bytes 0 and 2: two masks and two multiply-adds. */
+    __device__ __forceinline__ static void expand(unsigned *weights, unsigned bits, Offsets offsets)
+    {
+        weights[0] = pairs_multiply_add(bits & 0x000f000f, lift<0>, offsets.upper);
+        weights[1] = pairs_multiply_add(bits & 0x00f000f0, lift<4>, offsets.lower);
+    }
+
     template <int Sets>
     __device__ __forceinline__ static void add(float (&sums)[Sets][4], const unsigned (&bits)[8],
                                                Note note,
                                                const Activations<depth, Sets> &activations)
     {
-        auto negated = [&](unsigned bytes) {
-            return pairs_multiply_add(__byte_perm(note.zeros, 0, bytes), lift<0> | both_signs, 0);
-        };
-        unsigned upper = negated(0x4040), lower = negated(0x4141);
+        Offsets offsets = offsets_of(note);
         float unscaled[Sets][4] = {};
 #pragma unroll
         for (int step = 0; step < 8; step++) {
             unsigned weights[4];
-#pragma unroll
-            for (int i = 0; i < 4; i += 2) {
-                weights[i] = pairs_multiply_add(bits[step] >> 4 * i & 0x000f000f, lift<0>, upper);
-                weights[i + 1] =
-                    pairs_multiply_add(bits[step] >> 4 * i & 0x00f000f0, lift<4>, lower);
-            }
+            expand(weights, bits[step], offsets);
+            expand(weights + 2, bits[step] >> 8, offsets);
             activations.multiply(unscaled, weights, step);
         }
 #pragma unroll

@@ -12,6 +12,8 @@ where:
   - min(ceil_div(n, 16 * TILES * sm_count), 8 / TILES) * TILES * SPLIT * DEPTH <= 112
   - min(ceil_div(n, 16 * TILES * sm_count), 8 / TILES) * TILES * SPLIT * DEPTH >= 28 || k < 4096 || m > 16
   - m <= 32 || START == 0
+  # Beyond this, `tiles` is faster wherever it can run.
+  - m <= 64 || sm != 90 || y.align % 16 || max(m, n) > 1 << 23 || m * n > 1 << 33
 grid: ceil_div(n, 16 * TILES) * ceil_div(m, TOKENS)
 block: 32 * SPLIT
 shared: SPLIT * DEPTH * (TILES * 1088 + TOKENS * 256)

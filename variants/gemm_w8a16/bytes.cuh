@@ -11,21 +11,24 @@ struct Bytes {
 
     __device__ static Note read_note(const uint4 *) { return {}; }
 
-    /* With its top bit flipped, a byte is 128 more than its value. */
+    /* Half a fragment. With its top bit flipped, a byte is 128 more than its value. */
+    __device__ __forceinline__ static void expand(unsigned *weights, unsigned bits)
+    {
+        unsigned offset = same_bits<unsigned>(Pair<T>::of(-128 / shrinkage, -128 / shrinkage));
+        unsigned raised = bits ^ 0x80808080;
+        weights[0] = pairs_multiply_add(__byte_perm(raised, 0, 0x4240), lift<0>, offset);
+        weights[1] = pairs_multiply_add(__byte_perm(raised, 0, 0x4341), lift<0>, offset);
+    }
+
     template <int Sets>
     __device__ __forceinline__ static void add(float (&sums)[Sets][4], const unsigned (&bits)[8],
                                                Note, const Activations<depth, Sets> &activations)
     {
-        unsigned offset = same_bits<unsigned>(Pair<T>::of(-128 / shrinkage, -128 / shrinkage));
 #pragma unroll
         for (int step = 0; step < 4; step++) {
             unsigned weights[4];
-#pragma unroll
-            for (int i = 0; i < 4; i++) {
-                unsigned raised = bits[2 * step + i / 2] ^ 0x80808080;
-                weights[i] = pairs_multiply_add(__byte_perm(raised, 0, i % 2 ? 0x4341 : 0x4240),
-                                                lift<0>, offset);
-            }
+            expand(weights, bits[2 * step]);
+            expand(weights + 2, bits[2 * step + 1]);
             activations.multiply(sums, weights, step);
         }
     }

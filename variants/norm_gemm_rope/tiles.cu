@@ -1,22 +1,21 @@
 /* ako
-params: {ROWS: [128, 64], COLUMNS: [256, 224, 192, 128, 96, 64, 32], BLOCKS: [1, 2]}
+params: {TALLEST: [2, 3]}
 where:
   - sm == 90 && head_dim % 32 == 0 && (x.align | norm.align | b.align | cos_table.align | sin_table.align | q.align | k_out.align | v_out.align) % 16 == 0
-  - "m > 16 && m <= 1 << 24 && (ROWS == 64 ? m <= 512 : m > 64) && (BLOCKS == 1 || m > 256 && ROWS == 128)"
-  - COLUMNS == 32 || ceil_div(m, ROWS) * ceil_div((q_heads + 2 * kv_heads) * head_dim, COLUMNS) >= sm_count / 8
-  - COLUMNS >= 128 || ceil_div(m, ROWS) * ceil_div((q_heads + 2 * kv_heads) * head_dim, COLUMNS) <= 4 * sm_count
+  - m > 16 && max(m, (q_heads + 2 * kv_heads) * head_dim) <= 1 << 23 && m * (q_heads + 2 * kv_heads) * head_dim <= 1 << 33
 scratch: {weighted: 2 * m * k, scales: 4 * m}
 tensor_maps:
-  a_tiles: {of: weighted, sizes: [m, k], strides: [k], box: [min(ROWS, m), 64], swizzle: 128}
-  b_tiles: {of: b, box: ["(head_dim | COLUMNS) % 64 ? 16 : 32", 64], swizzle: 128}
+  a_by_64: {of: weighted, sizes: [m, k], strides: [k], box: [64, 64], swizzle: 128}
+  a_by_32: {of: weighted, sizes: [m, k], strides: [k], box: [32, 64], swizzle: 128}
+  a_by_16: {of: weighted, sizes: [m, k], strides: [k], box: [16, 64], swizzle: 128}
+  b_tiles: {of: b, box: ["head_dim % 64 ? 16 : 32", 64], swizzle: 128}
 chains: true
 launches:
   - {kernel: "weigh<8>", grid: m, block: 256, args: [x, norm, weighted, scales, eps, x.stride0]}
-  - grid: BLOCKS * min(sm_count / BLOCKS, ceil_div(m, ROWS * BLOCKS) * ceil_div((q_heads + 2 * kv_heads) * head_dim, COLUMNS))
-    block: 128 + 2 * ROWS
-    cluster: BLOCKS
+  - grid: sm_count
+    block: 128 + 128 * TALLEST
     shared: 232448
-    args: [a_tiles, b_tiles, m, scales, positions, cos_table, sin_table, slots, q, k_out, v_out]
+    args: [a_by_64, a_by_32, a_by_16, b_tiles, m, scales, positions, cos_table, sin_table, slots, q, k_out, v_out]
 */
 /* The copy engine feeds warpgroups that multiply whole tiles: for many rows on sm_90. */
 #include "ending.cuh"
@@ -24,11 +23,12 @@ launches:
 #include "gemm/tiles.cuh"
 
 extern "C" __global__ void __launch_bounds__(threads, 1)
-    kernel(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b, int m,
+    kernel(const __grid_constant__ TensorMap a_by_64, const __grid_constant__ TensorMap a_by_32,
+           const __grid_constant__ TensorMap a_by_16, const __grid_constant__ TensorMap b, int m,
            const float *scales, const long long *positions, const float *cos_table,
            const float *sin_table, const long long *slots, T *q, T *k_cache, T *v_cache)
 {
-    tiled_product<(HEAD_DIM | COLUMNS) % 64 ? 16 : 32>(
-        a, b, m, RotateAndAppend{positions, cos_table, sin_table, slots, q, k_cache, v_cache},
-        scales);
+    tiled_product<true, HEAD_DIM % 64 ? 16 : 32>(
+        {a_by_64, a_by_32, a_by_16, m, scales}, b,
+        RotateAndAppend{positions, cos_table, sin_table, slots, q, k_cache, v_cache});
 }

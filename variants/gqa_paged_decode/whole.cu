@@ -27,6 +27,8 @@ extern "C" __global__ void __launch_bounds__(32 * WARPS, resident_blocks)
     Op op = OPERANDS;
     Block<Sequence<1>> block{
         op, {int(blockIdx.x / Unit::count), 0}, Unit(blockIdx.x % Unit::count)};
+    if (!WARM)
+        block.stream.warm_query(block.schedule.b);
     block.start(mean_pages);
     block.stream.finish(block.walk);
     block.merge([&](Item item, Part part) { block.store(item, part); });

@@ -70,5 +70,9 @@ static void compare(unsigned seed)
 
 __global__ void tiles_agree_with_the_general_sum(int *seed)
 {
-    ako_maths::compare(*seed);
+    using namespace ako_maths;
+    compare(*seed);
+    /* Both allow for what tensor cores cut off a subnormal's product, and for no more. */
+    assert((ako_loaded(0x1p-24f) * ako_loaded(3)).drift > 3 * 0x1p-14 * ako_u);
+    assert((ako_loaded(0x1p-14f) * ako_loaded(3)).drift == 0);
 }

@@ -93,7 +93,7 @@ struct ako_tile {
             fits &= ako_is_moderate(x) && ako_is_short(x);
             return (float)x.value;
         };
-        float sizes[count] = {}, swallowed[count] = {}, most[count];
+        float sizes[count] = {}, swallowed[count] = {}, cut[count] = {}, most[count];
         unsigned terms[count] = {};
         sweep(
             sizes, lefts, rights,
@@ -116,12 +116,16 @@ struct ako_tile {
         }
         sweep(
             swallowed, lefts, rights,
-            [&](int i, float a, float b) { return ::fminf(::fabsf(a) * ::fabsf(b), most[i]); },
+            [&](int i, float a, float b) {
+                if (AKO_DTYPE == DTYPE_FP16)
+                    cut[i] += ako_subnormal_error(::fabsf(a), ::fabsf(b));
+                return ::fminf(::fabsf(a) * ::fabsf(b), most[i]);
+            },
             [](int) {});
 
 #pragma unroll
         for (int i = 0; i < count; i++) {
-            sums[i].drift += ako_summing_error(terms[i], sizes[i], swallowed[i]);
+            sums[i].drift += cut[i] + ako_summing_error(terms[i], sizes[i], swallowed[i]);
             sums[i].terms = {(double)terms[i], sizes[i], 0};
         }
         return true;

@@ -96,7 +96,21 @@ AKO_INLINE ako_real operator-(const ako_real &a, const ako_real &b)
     return a + -b;
 }
 
-AKO_INLINE ako_real operator*(const ako_real &a, const ako_real &b)
+// Tensor cores take an fp16 subnormal for as large as the smallest normal when they line up a sum's
+// terms, and so cut more off them. This is that further error, from the sizes of two factors.
+template <class Size> AKO_INLINE Size ako_subnormal_error(Size a, Size b)
+{
+    constexpr Size normal = 0x1p-14, steps = 0x1p24;
+    auto lifted = [](Size size) {
+        return size > 0 && size < normal && ::rint(size * steps) == size * steps ? normal : size;
+    };
+    bool is_usual = AKO_DTYPE != DTYPE_FP16 || !(a < normal || b < normal);
+    return is_usual || (lifted(a) == a && lifted(b) == b)
+               ? 0
+               : Size(4 * ako_u) * (lifted(a) * lifted(b) - a * b);
+}
+
+AKO_INLINE ako_real ako_multiply(const ako_real &a, const ako_real &b)
 {
     // For an element of an input, the compiler knows that there is no error.
     if (b.drift == 0 && b.noise == 0) {
@@ -108,6 +122,14 @@ AKO_INLINE ako_real operator*(const ako_real &a, const ako_real &b)
     double a_size = ::fabs(a.value), b_most = ::fabs(b.value) + b.error();
     return ako_finish_rounded(a.value * b.value, a.drift * b_most + b.drift * a_size,
                               a.noise * b_most + b.noise * a_size);
+}
+
+AKO_INLINE ako_real operator*(const ako_real &a, const ako_real &b)
+{
+    ako_real product = ako_multiply(a, b);
+    if (AKO_DTYPE == DTYPE_FP16 && ako_is_finite(product.value))
+        product.drift += ako_subnormal_error(::fabs(a.value), ::fabs(b.value));
+    return product;
 }
 
 // Kernels divide by multiplying with an approximate reciprocal, which is exact for a power of two.

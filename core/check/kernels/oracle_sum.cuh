@@ -141,14 +141,14 @@ struct ako_may_round {
 
 // What a running total can lose of the terms. That is nothing where they add exactly, unless a
 // kernel keeps a running mean; and that loses nothing either if it never strays for long, because
-// each term is the mean or is made up for by its neighbour.
+// each term is the mean or is made up for by its neighbour. A few terms can be so by chance.
 template <class Team, class Term>
 AKO_INLINE double ako_swallowed(Team team, long long n, Term term, const ako_total &all)
 {
     struct tally {
         double swallowed;
         long long loses;
-    } found = {0, !all.terms.add_exactly()};
+    } found = {0, all.terms.count < 16 || !all.terms.add_exactly()};
     auto is_level = [&](double value, const ako_terms &terms) {
         return ::fabs(value * all.terms.count - all.value * terms.count) <=
                terms.size * all.terms.count * 0x1p-45;

@@ -3,6 +3,8 @@ params: {TALLEST: [2, 3]}
 where:
   - sm == 90 && n % 8 == 0 && k % 8 == 0 && (a.align | b.align | c.align) % 16 == 0
   - m > 16 && max(m, n) <= 1 << 23 && m * n <= 1 << 33
+  # Two bands can tie at the size that is timed, yet leave a fifth of the card idle at smaller ones.
+  - TALLEST == 3 || m > 1024 || n > 128 * sm_count || sm_count % ceil_div(n, 128) <= sm_count / 5
 tensor_maps:
   a_by_64: {of: a, box: [64, 64], swizzle: 128}
   a_by_32: {of: a, box: [32, 64], swizzle: 128}

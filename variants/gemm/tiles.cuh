@@ -19,7 +19,7 @@ template <class Ending, int BoxRows> struct Dense {
     __device__ static float cycles(float height, float width)
     {
         float product = 2 * height * width, copies = 50 + 75 * height + 0.35f * product;
-        float lone = height == 1 ? (bands > 32 ? 0.3f : 0.1f) * width : 0;
+        float lone = height == 1 ? (bands > 32 ? 0.45f : 0.1f) * width : 0;
         return steps * (fmaxf(product, copies) + lone) + 1900;
     }
     __device__ static unsigned room(unsigned height) { return height * band_bytes; }

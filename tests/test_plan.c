@@ -58,7 +58,7 @@ static void test_bad_shapes_are_refused(G_GNUC_UNUSED void **state)
     static const char *const cases[][2] = {
         {"{'hiden': 2}", "did you mean 'hidden'?"},
         {"{'x.stride': 2}", "did you mean 'x.stride0'?"},
-        {"{'hidden': 63}", "requires hidden % 2 == 0"},
+        {"{'hidden': 63}", "requires hidden % 2 == 0, but hidden=63"},
         {"{'rows': 0}", "must be from 1"},
         {"{'pages': 101}", "from 1 to 100"},
         {"{'style': 'odd'}", "\"plain\", \"fancy\""},

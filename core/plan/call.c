@@ -1,6 +1,7 @@
 /* A call's sizes and layouts. */
 #include "plan/call.h"
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 int64_t call_elements(const struct signature *signature, const struct call *call, int tensor)
@@ -43,6 +44,18 @@ int64_t call_bucket(int64_t size)
     return size <= 1 ? size : INT64_C(1) << (64 - __builtin_clzll(size - 1));
 }
 
+static bool fail_requirement(const struct signature *signature, const struct call *call,
+                             const struct expr *requirement, ako_error *err)
+{
+    char values[sizeof err->message / 2] = "";
+    size_t length = 0;
+    for (int i = 0; i < signature->axis_count && length < sizeof values; i++)
+        if (expr_uses_slot(requirement, CALL_AXIS_SLOT(i)))
+            length += snprintf(values + length, sizeof values - length, "%s%s=%" PRId64,
+                               length ? ", " : ", but ", signature->axes[i].name, call->axes[i]);
+    return fail(err, AKO_BAD_INPUT, "the op requires %s%s", expr_text(requirement), values);
+}
+
 bool call_check_axes(const struct signature *signature, const struct call *call,
                      unsigned may_be_empty, ako_error *err)
 {
@@ -59,8 +72,7 @@ bool call_check_axes(const struct signature *signature, const struct call *call,
         if (!expr_eval(signature->requirements[i], CALL_SLOTS(call), NULL, &holds, err))
             return false;
         if (!holds)
-            return fail(err, AKO_BAD_INPUT, "%s requires %s", signature->op,
-                        expr_text(signature->requirements[i]));
+            return fail_requirement(signature, call, signature->requirements[i], err);
     }
     return true;
 }

@@ -99,7 +99,7 @@ static bool check_can_tune(const ako_op *op, const struct shelf *shelf, void *st
     return status == CU_STREAM_CAPTURE_STATUS_NONE ||
            fail(err, AKO_NOT_TUNED,
                 "nothing can be tuned while a graph is captured; make this call once before the "
-                "capture, or warm up its sizes (ako_warm)");
+                "capture, or warm up its sizes (ako_warm, or op.warm in Python)");
 }
 
 /* A tune that reports a failure may still have stored a safe decision, so it is the search after it

@@ -82,19 +82,39 @@ static bool check_weight(const ako_op *op, int index, const ako_tensor *plain, a
 {
     const struct tensor *tensor = &op->any->tensors[index];
     if (!takes_dtype(op, index, plain->dtype))
-        return fail(err, AKO_BAD_INPUT, "%s must be %s", tensor->name,
-                    dtype_info(tensor->dtype)->name);
+        return fail(err, AKO_BAD_INPUT, "%s must be %s%s", tensor->name,
+                    dtype_info(tensor->dtype)->name,
+                    tensor->dtype == DTYPE_INT4 ? ", two to a byte (in Python, uint8)" : "");
     if (plain->rank != tensor->rank || !ako_takes_layout(op, index, plain))
         return fail(err, AKO_BAD_INPUT, "%s must be dense, with %d dimensions", tensor->name,
                     tensor->rank);
     for (const struct digit *digit = tensor->digits; digit < tensor->digits + tensor->digit_count;
          digit++)
         if (!digit->size && plain->shape[digit->dimension] % digit->step != 0)
-            return fail(
-                err, AKO_BAD_INPUT, "dimension %d of %s is %" PRId64 "; pad it to a multiple of %d",
-                digit->dimension, tensor->name, plain->shape[digit->dimension], digit->step);
+            return fail(err, AKO_BAD_INPUT,
+                        "dimension %d of %s is %" PRId64 "; it must be %s, and a multiple of %d",
+                        digit->dimension, tensor->name, plain->shape[digit->dimension],
+                        expr_text(tensor->shape[digit->dimension]), digit->step);
     return plain->dtype != AKO_INT4 || plain->shape[tensor->rank - 1] % 2 == 0 ||
            fail(err, AKO_BAD_INPUT, "the rows of %s must be whole bytes", tensor->name);
+}
+
+/* Kernels are checked only within an input's `values`, and here for once they are at hand. */
+static bool check_range(const struct tensor *tensor, const ako_tensor *plain, int64_t count,
+                        ako_error *err)
+{
+    const struct domain *domain = &tensor->domain;
+    for (int64_t i = 0; domain->kind == DOMAIN_RANGE && plain->dtype >= AKO_INT8 && i < count;
+         i++) {
+        int64_t value = plain->dtype == AKO_INT8    ? ((const int8_t *)plain->data)[i]
+                        : plain->dtype == AKO_INT32 ? ((const int32_t *)plain->data)[i]
+                                                    : ((const int64_t *)plain->data)[i];
+        if ((double)value < domain->low || (double)value > domain->high)
+            return fail(err, AKO_BAD_INPUT,
+                        "%s holds %" PRId64 "; its values must be from %g to %g", tensor->name,
+                        value, domain->low, domain->high);
+    }
+    return true;
 }
 
 static bool pack(const ako_op *op, int index, const ako_tensor *plain, void *packed, ako_error *err)
@@ -112,7 +132,8 @@ static bool pack(const ako_op *op, int index, const ako_tensor *plain, void *pac
     if (!plain->data || !packed || llabs((intptr_t)packed - (intptr_t)plain->data) < bytes)
         return fail(err, AKO_BAD_INPUT,
                     "the weight and its packed copy each need their own memory");
-    return move_elements(&op->any->tensors[index], plain, count, packed, err);
+    return check_range(&op->any->tensors[index], plain, count, err) &&
+           move_elements(&op->any->tensors[index], plain, count, packed, err);
 }
 
 ako_status ako_pack(const ako_op *op, int index, const ako_tensor *plain, void *packed,

@@ -15,6 +15,12 @@ class Packed:
     array: Any
     packing: str
 
+    def __post_init__(self) -> None:
+        # Asked of the array itself, so that torch.compile can trace it.
+        array = self.array
+        if not (array.flags.c_contiguous if hasattr(array, "flags") else array.is_contiguous()):
+            raise InputError("a packed weight cannot be sliced; slice it first, and pack each part")
+
 
 def pack(binding: _native.Binding, index: int, packing: str, weight: Any) -> Packed:
     if isinstance(weight, Packed):

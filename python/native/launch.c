@@ -42,6 +42,18 @@ static bool is_usable(const struct invocation *self, int index)
            ako_takes_layout(self->binding->op, index, &self->tensors[index]);
 }
 
+/* A weight or a KV cache that is copied at each call can cost far more than the call. */
+static bool warn_of_copy(const struct invocation *self, int index)
+{
+    int64_t count = 1;
+    for (int d = 0; d < self->tensors[index].rank; d++)
+        count *= self->tensors[index].shape[d];
+    return count < 1 << 24 || PyErr_WarnFormat(PyExc_RuntimeWarning, 1,
+                                               "%U: no kernel takes the layout of input %d, so "
+                                               "each call copies all of it; store it densely",
+                                               self->binding->name, index) == 0;
+}
+
 static bool read_input(struct invocation *self, int index)
 {
     struct array *array = &self->arrays[index];
@@ -50,7 +62,8 @@ static bool read_input(struct invocation *self, int index)
     if (is_usable(self, index))
         return true;
     self->call.unchained = true; /* the copy may be of a constant */
-    return array_hold(array, CALL_METHOD(self->backend, copy, self->values[index])) &&
+    return warn_of_copy(self, index) &&
+           array_hold(array, CALL_METHOD(self->backend, copy, self->values[index])) &&
            array_read(array, self->backend, &self->tensors[index]);
 }
 

@@ -92,3 +92,9 @@ def test_warming_up_and_a_bundle(tmp_path: Path) -> None:
     ako.configure()
     assert "rmsnorm" in dir(ako)
     assert not hasattr(ako, "rmsnrom")
+
+
+def test_a_large_copy_is_warned_of(xp: Any, load: Callable) -> None:
+    x = xp.zeros((1 << 12, 1 << 12), "float16").T
+    with pytest.warns(RuntimeWarning, match="each call copies all of it"):
+        load("rmsnorm").choose(x, xp.ones(1 << 12, "float16"))

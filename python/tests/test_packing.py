@@ -57,6 +57,11 @@ def test_the_wrong_packing_is_an_error(xp: Any, load: Callable) -> None:
     ):
         with pytest.raises(ako.InputError, match=words):
             op.pack(weight, scales, zeros)
+    with pytest.raises(ako.InputError, match="zeros holds 16; its values must be from 0 to 15"):
+        op.pack(w, scales, xp.full_like(zeros, 16))
+    packed = op.pack(w, scales, zeros)[0]
+    with pytest.raises(ako.InputError, match="cannot be sliced"):
+        ako.Packed(packed.array[:, :64], packed.packing)
     with pytest.raises(ako.InputError, match="it has none"):
         load("rmsnorm").pack(a)
 
@@ -66,5 +71,9 @@ def test_packed_weights_pass_through_torch_compile(device: str, load: Callable) 
     a, w, scales, zeros, expected = (torch.tensor(x, device=device) for x in four_bit_problem())
     op = load("gemm_w4a16")
     packed = op.pack(w, scales, zeros)
-    layer = torch.compile(lambda x: op(x, *packed), fullgraph=True, backend="eager")
-    assert layer(a).tolist() == expected.tolist()
+    for layer in (
+        lambda x: op(x, *packed),
+        lambda x: op(x, *(ako.Packed(each.array, each.packing) for each in packed)),
+    ):
+        compiled = torch.compile(layer, fullgraph=True, backend="eager")
+        assert compiled(a).tolist() == expected.tolist()

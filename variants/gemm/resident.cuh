@@ -2,7 +2,7 @@
  * waits for the kernel before. Memory then stays busy across the wait, and only A is loaded after it.
  *
  * A stage is 8 pairs of B's rows over a step of 512 along K, of which each warp multiplies 64. The
- * first four stages move on to registers, and the rest stay in shared memory. That takes half of a
+ * first few stages move on to registers, and the rest stay in shared memory. That takes half of a
  * multiprocessor, so the next kernel can load in the other half.
  *
  * The copy engine has only WINDOW boxes of 8 KB in flight. More would not raise the rate, and would
@@ -13,7 +13,8 @@
 #include "gemm/share.cuh"
 
 constexpr int step_size = 64 * WARPS, steps = divide_up(K, step_size *SPLIT);
-constexpr int stages = steps * TILES, held_stages = stages < 4 ? stages : 4;
+constexpr int stages = steps * TILES, most_held = TILES == 1 ? 5 : 4;
+constexpr int held_stages = stages < most_held ? stages : most_held;
 constexpr int shared_bytes = 113 * 1024;
 
 /* Eight rows of a step: the firsts of a stage's pairs, or their seconds. */
@@ -101,15 +102,15 @@ __device__ __forceinline__ void ask_first(const TensorMap &b, const Share<Ending
         ask_box<Shared>(b, share, box);
 }
 
-/* Asks for each box as an earlier one lands, and returns once the held stages are in registers. */
-template <class Shared, class Ending>
+/* As each box from First to before Last lands, asks for another. Held stages go to registers. */
+template <class Shared, int First, int Last, class Ending>
 __device__ __forceinline__ void take_in(const TensorMap &b, const Share<Ending> &share,
                                         bool is_first_warp, Weights *held)
 {
     constexpr int boxes = 2 * stages, reused = stages - Shared::slots;
     static_assert(WINDOW < 2 * Shared::slots, "a slot must be free before it is asked for again");
 #pragma unroll
-    for (int box = 0; box < boxes; box++) {
+    for (int box = First; box < Last; box++) {
         int stage = box / 2;
         bool is_held = stage < held_stages, asks = box + WINDOW < boxes;
         if (is_held || (asks && is_first_warp))
@@ -141,12 +142,29 @@ template <class Shared> __device__ __forceinline__ void ask_tokens(const Operand
     copies_commit();
 }
 
+template <class Shared> __device__ __forceinline__ void wait_and_ask_tokens(const Operands &in)
+{
+    chain_wait();
+#pragma unroll
+    for (int step = 0; step < Shared::depth; step++)
+        ask_tokens<Shared>(in, step);
+}
+
+/* Whether this is one of the last blocks of a grid of several waves. They start too late to wait
+ * long, and the kernel ends with them, so they ask for A before their last weights. */
+__device__ __forceinline__ bool is_late_block()
+{
+    unsigned multiprocessors;
+    asm("mov.u32 %0, %%nsmid;" : "=r"(multiprocessors));
+    return gridDim.x > multiprocessors && blockIdx.x + 2 * multiprocessors >= gridDim.x;
+}
+
 /* Goes along K, and leaves the warp's sums in place of its rows of A. */
 template <bool Normed>
 __device__ __forceinline__ void multiply_all(const Operands &in, const Weights *held)
 {
     using Shared = Shared<Normed>;
-    unsigned lane = threadIdx.x % 32, warp = threadIdx.x / 32, token = lane % 8 % TOKENS;
+    unsigned warp = threadIdx.x / 32;
     LaneSums totals;
 #pragma unroll
     for (int step = 0; step < steps; step++) {
@@ -210,14 +228,16 @@ __device__ __forceinline__ void resident_product(const TensorMap &b, const Opera
     rest.exchange.start();
     __syncthreads();
     Weights held[held_stages];
-    take_in<Shared>(b, share, is_first_warp, held);
+    take_in<Shared, 0, 2 * held_stages>(b, share, is_first_warp, held);
     copies_wait<0>();
     __syncthreads();
-    chain_wait();
 
-#pragma unroll
-    for (int step = 0; step < Shared::depth; step++)
-        ask_tokens<Shared>(in, step);
+    bool is_late = is_late_block();
+    if (is_late)
+        wait_and_ask_tokens<Shared>(in);
+    take_in<Shared, 2 * held_stages, 2 * stages>(b, share, is_first_warp, held);
+    if (!is_late)
+        wait_and_ask_tokens<Shared>(in);
     finish<Normed>(share, blockIdx.x / SPLIT < shares ? in.rows : 0, in.eps, ending, rest.exchange,
                    [&] { multiply_all<Normed>(in, held); });
 }

@@ -1,5 +1,5 @@
 /* ako
-params: {TOKENS: [1, 8, 16, 32], TILES: [1, 2, 3], SPLIT: [1, 2], WINDOW: [4, 6]}
+params: {TOKENS: [1, 8, 16, 32], TILES: [1, 2, 3], SPLIT: [1, 2], WINDOW: [3, 4, 5]}
 where:
   - sm == 90 && k % 64 == 0 && (x.align | norm.align | b.align) % 16 == 0
   - m <= TOKENS && m > TOKENS / 2 - 3 * (TOKENS == 8)

@@ -10,6 +10,8 @@ where:
   - TILES == 1 || SPLIT * 2 * n >= 12 * TILES * sm_count
   - SPLIT == 1 || sm >= 90 && SPLIT * 2 * n <= 16 * TILES * sm_count && !SPREAD
   - SPLIT == 1 || TILES == 1 || TILES == 2 && SPLIT == 2 && TOKENS >= 16
+  # Here `resident` is a little slower when it follows itself, but faster after a short kernel.
+  - "!(EARLY && TOKENS == 16 && sm == 90 && k > 1536 && k <= 2048 && k % 64 == 0 && n > 32 * sm_count)"
 grid: "SPREAD ? ceil_div(2 * n, 16 * TILES * sm_count) * sm_count : ceil_div(2 * n, 16 * TILES) * SPLIT"
 block: 32 * WARPS
 cluster: SPLIT

@@ -11,7 +11,7 @@ import multiprocessing
 import os
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -54,12 +54,12 @@ def tune_all(arguments: argparse.Namespace, home: Path) -> None:
         for op, shapes in work.shapes().items():
             flags.setdefault(op, []).extend(f"--shape={program.pairs(shape)}" for shape in shapes)
 
-    def tune(op: str) -> float:
-        return program.tune(arguments.ako, home, op, "--dtype=bf16", "--timing=chained", *flags[op])
-
-    # They take turns on the card, and compile meanwhile.
-    with ThreadPoolExecutor(len(flags)) as threads:
-        print(f"tuned in {max(threads.map(tune, flags)):.0f} s", flush=True)
+    # One op at a time, so that nothing else warms or uses the card while candidates are timed.
+    seconds = sum(
+        program.tune(arguments.ako, home, op, "--dtype=bf16", "--timing=chained", *shapes)
+        for op, shapes in flags.items()
+    )
+    print(f"tuned in {seconds:.0f} s", flush=True)
 
 
 def cells(work: Work, result: Json) -> list[str]:

@@ -1,6 +1,7 @@
 /* What a warp-specialised kernel for sm_90 is made of: barriers in shared memory, the copy engine
  * (TMA), and through wgmma.cuh the warpgroup's product. */
 #pragma once
+#include "common/barrier.cuh"
 #include "common/wgmma.cuh"
 
 /* A kernel takes each of its `tensor_maps` as `const __grid_constant__ TensorMap`. */
@@ -10,55 +11,6 @@ struct alignas(64) TensorMap {
     __device__ void prefetch() const
     {
         asm volatile("prefetch.tensormap [%0];" ::"l"(this) : "memory");
-    }
-};
-
-/* An mbarrier. A phase ends when all its arrivals, and all the bytes that they expect, have come. */
-struct Barrier {
-    unsigned long long state;
-
-    /* Before any use, barriers_publish() and then a barrier of the block or cluster must follow. */
-    __device__ void open(unsigned arrivals)
-    {
-        asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_offset(this)),
-                     "r"(arrivals)
-                     : "memory");
-    }
-    __device__ void arrive()
-    {
-        asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_offset(this))
-                     : "memory");
-    }
-    /* The same as this many arrivals. */
-    __device__ void arrive(unsigned count)
-    {
-        asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0], %1;" ::"r"(shared_offset(this)),
-                     "r"(count)
-                     : "memory");
-    }
-    __device__ void arrive_expecting(unsigned bytes)
-    {
-        asm volatile(
-            "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_offset(this)),
-            "r"(bytes)
-            : "memory");
-    }
-    /* Arrives at this barrier's twin in a block of the cluster. */
-    __device__ void arrive_in_block(unsigned rank)
-    {
-        asm volatile("{ .reg .b32 twin; mapa.shared::cluster.u32 twin, %0, %1;\n"
-                     "mbarrier.arrive.shared::cluster.b64 _, [twin]; }" ::"r"(shared_offset(this)),
-                     "r"(rank)
-                     : "memory");
-    }
-    /* Waits for the end of the phase with this parity. On a new barrier, parity 1 passes at once. */
-    __device__ void wait(unsigned parity)
-    {
-        asm volatile("{ .reg .pred done;\n"
-                     "again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n"
-                     "@!done bra again; }" ::"r"(shared_offset(this)),
-                     "r"(parity)
-                     : "memory");
     }
 };
 
@@ -76,19 +28,6 @@ __device__ __forceinline__ bool is_elected_lane()
         : "=r"(is_elected));
     return is_elected;
 }
-
-/* A place in a ring of stages, and the parity of the lap. */
-template <int Stages> struct RingPlace {
-    unsigned stage = 0, parity = 0;
-
-    __device__ void advance()
-    {
-        if (++stage == Stages) {
-            stage = 0;
-            parity ^= 1;
-        }
-    }
-};
 
 /* Every thread of the cluster calls it. */
 __device__ __forceinline__ void cluster_sync()

@@ -35,7 +35,7 @@ static const char *const CHECKS[] = {
     "batch=3,num_kv_indices=20,q_heads=3,kv_heads=1,head_dim=16,page_size=16,num_pages=8",
     "gqa_paged_decode --dtype fp16 --only whole:WARPS=4,DEPTH=1,WARM=0 --only plain --shape "
     "batch=2,num_kv_indices=40,q_heads=4,kv_heads=2,head_dim=16,page_size=1,num_pages=50",
-    "mla_paged_decode --dtype bf16 --only balanced:ROWS=16,TEAMS=1,LANES=4 --only plain --shape "
+    "mla_paged_decode --dtype bf16 --only balanced:ROWS=16,LANES=4 --only plain --shape "
     "batch=2,num_kv_indices=40,heads=2,ckv_dim=64,kpe_dim=64,page_size=1,num_pages=50",
 };
 

@@ -4,11 +4,11 @@
 #define CHECK "ako check --only tiles "
 
 /* Between them: several rounds and a narrow last one, each height, an odd count of steps and a
- * single step, and a last band that is cut short. */
+ * single step, and a last band that is cut short. The seed puts a sum of subnormals next to a tie. */
 static void test_dense_weights(G_GNUC_UNUSED void **state)
 {
-    sandbox_run(0, CHECK "gemm --dtype bf16 --shape m=4096,n=2216,k=136");
-    sandbox_run(0, CHECK "gemm --dtype fp16 --shape m=200,n=72,k=40");
+    sandbox_run(0, CHECK "gemm --dtype fp16 --shape m=4096,n=2216,k=136 --seed 2728002073");
+    sandbox_run(0, CHECK "gemm --dtype bf16 --shape m=200,n=72,k=40");
     sandbox_run(0, CHECK "gemm_add --dtype fp16 --shape m=1500,n=4136,k=200");
 }
 

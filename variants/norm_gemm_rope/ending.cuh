@@ -42,7 +42,9 @@ struct RotateAndAppend {
             Pack<Count>::of([&](int i) { return low[i] * got.cosine(i) - high[i] * got.sine(i); });
         auto turned_high =
             Pack<Count>::of([&](int i) { return high[i] * got.cosine(i) + low[i] * got.sine(i); });
-        store_pack(to, column < v_start ? turned_low : low);
-        store_pack(to + span, column < v_start ? turned_high : high);
+        if (column < v_start)
+            low = turned_low, high = turned_high;
+        store_pack(to, low);
+        store_pack(to + span, high);
     }
 };

@@ -50,8 +50,8 @@ typedef struct ako_options {
     const char *program; /* the ako program; else $AKO_PROGRAM, ../bin/ako from libako, or PATH */
     const char *record;  /* a file to which each miss is added, for `ako tune` */
     ako_miss_policy on_miss;
-    /* Kernels may start before their predecessor ends. The work just before a launch must then not
-     * write the op's `constant` tensors. */
+    /* Kernels may start before their predecessor ends. The work just before a launch, back through
+     * any run of chained kernels, must then not write the op's `constant` tensors. */
     bool chained;
     bool cpu; /* tensors are host memory, and kernels are emulated before ako_launch returns */
 } ako_options;

@@ -87,7 +87,6 @@ class AkoStack:
         self.starts = sequences * work.tokens
         last_lengths = torch.full((work.batch,), PAGE_SIZE, dtype=torch.int32)
         self.page_table = sequences * (count // work.batch), pages.int(), last_lengths
-        self.zeros = torch.zeros(1 << 20, dtype=torch.uint8)
 
     def paged(self, layer: Layer) -> Layer:
         """The same layer, with copies of its caches in this stack's slots."""
@@ -100,12 +99,10 @@ class AkoStack:
     def attend(self, q: Tensor, layer: Layer) -> Any:
         caches, scale = (layer.k_cache, layer.v_cache), self.work.head_dim**-0.5
         if self.work.is_prefill:
-            return self.ops["attention_prefill"](
-                q, *caches, self.starts, scale, zeroed_scratch=self.zeros
-            )
+            return self.ops["attention_prefill"](q, *caches, self.starts, scale)
         pages = (cache.unflatten(0, (-1, PAGE_SIZE)) for cache in caches)
         attention = self.ops["gqa_paged_decode"]
-        return attention(q, *pages, *self.page_table, scale, zeroed_scratch=self.zeros)[0]
+        return attention(q, *pages, *self.page_table, scale)[0]
 
     def layer(self, x: Tensor, layer: Layer) -> Tensor:
         """x is [batch * tokens, hidden]."""

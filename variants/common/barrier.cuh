@@ -12,8 +12,8 @@ struct alignas(8) Barrier {
     void arrive_after_copies() { arrive(); }
     void wait(unsigned parity)
     {
-        while (*(volatile unsigned *)&arrived / per_phase % 2 == parity)
-            ;
+        while (atomicAdd(&arrived, 0u) / per_phase % 2 == parity)
+            __nanosleep(1);
     }
 };
 #else
@@ -77,6 +77,14 @@ struct Barrier {
     }
 };
 #endif
+
+/* One arrival for the warp, after all that its lanes have done. */
+__device__ __forceinline__ void arrive_as_warp(Barrier &barrier)
+{
+    __syncwarp();
+    if (threadIdx.x % 32 == 0)
+        barrier.arrive();
+}
 
 /* A place in a ring of stages, and the parity of the lap. */
 template <int Stages> struct RingPlace {

@@ -2,7 +2,7 @@
  * Loaders fill a stage with tokens, scorers turn them into weights, and summers add them up.
  * The query of each piece goes through the ring ahead of its tokens. */
 #pragma once
-#include "gate.cuh"
+#include "common/barrier.cuh"
 #include "mla.cuh"
 
 constexpr int team_threads = 128, block_threads = 3 * team_threads;
@@ -53,7 +53,7 @@ struct alignas(128) Stage {
 };
 
 struct Gates {
-    Gate loaded, scored, summed;
+    Barrier loaded, scored, summed;
 };
 
 /* A thread's place in the ring, which is at the start of dynamic shared memory. */
@@ -72,9 +72,9 @@ struct Ring {
     }
 #ifdef AKO_CPU
     /* Stands in for a barrier of the scorers. */
-    static Gate &meeting()
+    static Barrier &meeting()
     {
-        __shared__ Gate gate;
+        __shared__ Barrier gate;
         return gate;
     }
 #endif
@@ -204,7 +204,7 @@ struct Scorer {
     __device__ __forceinline__ void meet() const
     {
 #ifdef AKO_CPU
-        Ring::meeting().arrive_as_warp();
+        arrive_as_warp(Ring::meeting());
         Ring::meeting().wait((ring.index + DEPTH * ring.parity) % 2);
 #else
         asm volatile("bar.sync 1, 128;" ::: "memory");
@@ -269,7 +269,7 @@ struct Scorer {
     }
     __device__ __forceinline__ void pass_on()
     {
-        ring.gates().scored.arrive_as_warp();
+        arrive_as_warp(ring.gates().scored);
         ring.advance();
     }
 
@@ -337,7 +337,7 @@ struct Summer {
     }
     __device__ __forceinline__ void pass_on()
     {
-        ring.gates().summed.arrive_as_warp();
+        arrive_as_warp(ring.gates().summed);
         ring.advance();
     }
 

@@ -94,7 +94,8 @@ static struct candidate *fastest(const struct contest *contest)
 static void anticipate(struct contest *contest, struct candidate *candidate, double best_us)
 {
     double time_us = candidate ? candidate_time_us(candidate) : 0;
-    if (time_us > 0 && time_us <= LIKELY_RATIO * best_us && compiler_has_room(contest->tuner->compiler))
+    if (time_us > 0 && time_us <= LIKELY_RATIO * best_us &&
+        compiler_has_room(contest->tuner->compiler))
         contest_prepare_full(contest, candidate);
 }
 

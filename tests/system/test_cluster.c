@@ -60,13 +60,15 @@ static void test_a_launcher_of_two_tasks_is_refused(G_GNUC_UNUSED void **state)
     sandbox_run(0, ALL_GONE);
 }
 
-/* The node has two processors, so the third and fourth workers wait in Slurm's queue. */
+/* The node has two processors, so the third and fourth workers wait in Slurm's queue.
+ * The host's store starts empty, since a CPU binary names the folder in which it was first built. */
 static void test_a_killed_tune_leaves_no_job_and_resumes(G_GNUC_UNUSED void **state)
 {
     copy_project();
     sandbox_run(
         0, TUNE
-        "--launcher srun --launcher srun --launcher \"" SSH "\" > log 2>&1 &\n"
+        "--launcher srun --launcher srun --launcher \"" SSH
+        " env AKO_HOME=$PWD/far\" > log 2>&1 &\n"
         "until test -e kernel_cache.json; do kill -0 $! || exit; sleep 0.02; done; kill -9 $!");
     sandbox_run(0, ALL_GONE);
     assert_lacks(sandbox_run(0, TUNE "--workers 3 --launcher srun"), " 0 already");
